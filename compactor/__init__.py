@@ -1,0 +1,64 @@
+"""Shorten an agent's conversation without losing the rules that it was given.
+
+result = compactor.compact(messages, budget=8000)
+send(result.messages)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from compactor.errors import BudgetTooSmall, CompactorError, InvalidSettings, InvalidTranscript
+
+if TYPE_CHECKING:
+    from compactor import strategies
+    from compactor.api import Compactor, compact, count_tokens, extract_rules
+    from compactor.files import Conversation, load
+    from compactor.protection import protect
+    from compactor.report import Report
+    from compactor.result import Result
+    from compactor.rule import Rule
+
+__version__ = "0.1.0"
+__all__ = [
+    "BudgetTooSmall",
+    "Compactor",
+    "CompactorError",
+    "Conversation",
+    "InvalidSettings",
+    "InvalidTranscript",
+    "Report",
+    "Result",
+    "Rule",
+    "compact",
+    "count_tokens",
+    "extract_rules",
+    "load",
+    "protect",
+    "strategies",
+]
+
+# Names load on first use, so that importing the package is quick and does no I/O.
+_MODULES = {
+    "Compactor": "api",
+    "Conversation": "files",
+    "Report": "report",
+    "Result": "result",
+    "Rule": "rule",
+    "compact": "api",
+    "count_tokens": "api",
+    "extract_rules": "api",
+    "load": "files",
+    "protect": "protection",
+    "strategies": "strategies",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'compactor' has no attribute {name!r}")
+        module = import_module(f"compactor.{_MODULES[name]}")
+        return module if name == _MODULES[name] else getattr(module, name)
+
+    def __dir__() -> list[str]:
+        return list(__all__)

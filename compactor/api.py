@@ -1,0 +1,70 @@
+"""The functions that users call. Each only validates its options and runs the pipeline."""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+from compactor import effects, formats, pipeline
+from compactor.engine import Engine
+from compactor.reading import read, tokens_beside, tokens_of
+from compactor.result import Result
+from compactor.rule import Rule
+from compactor.settings import Options, RuleOptions, Settings
+from compactor.text import Count
+from compactor.tokens import counter_for
+from compactor.transcript import FormatName
+
+
+class Compactor:
+    """Compacts conversations to a budget: in tokens, or as a fraction of `window`.
+
+    It holds settings and bounded caches, and nothing that the next compaction depends on.
+    """
+
+    def __init__(self, budget: float, **options: Unpack[Options]) -> None:
+        self._engine = Engine(Settings.of(budget, options))
+
+    def compact(self, messages: Iterable[Any], system: Any = None, tools: Any = None) -> Result:
+        """Fit the messages, with `system` and `tools`, into the budget. Nothing is mutated."""
+        work = pipeline.compact(self._engine, messages, system, tools)
+        return effects.run(work, self._engine.settings.timeout)
+
+    async def acompact(
+        self, messages: Iterable[Any], system: Any = None, tools: Any = None
+    ) -> Result:
+        """`compact`, without blocking the event loop."""
+        work = pipeline.compact(self._engine, formats.as_list(messages), system, tools)
+        return await effects.arun(work, self._engine.settings.timeout)
+
+
+def compact(
+    messages: Iterable[Any],
+    budget: float,
+    *,
+    system: Any = None,
+    tools: Any = None,
+    **options: Unpack[Options],
+) -> Result:
+    """Shorten a conversation to the budget, and keep its rules word for word."""
+    return Compactor(budget, **options).compact(messages, system, tools)
+
+
+def extract_rules(messages: Iterable[Any], **options: Unpack[RuleOptions]) -> list[Rule]:
+    """The rules in force at the end of a conversation."""
+    engine = Engine(Settings.without_budget(options))
+    reading = effects.run(read(messages, engine), engine.settings.timeout)
+    return list(reading.ledger.rules.values())
+
+
+def count_tokens(
+    messages: Iterable[Any],
+    system: Any = None,
+    tools: Any = None,
+    *,
+    format: FormatName | None = None,
+    tokenizer: str | Count | None = None,
+) -> int:
+    """The tokens of a request, as the budget counts them."""
+    settings = Settings.without_budget(Options(format=format, tokenizer=tokenizer))
+    count = counter_for(settings.tokenizer)
+    transcript = formats.read(messages, settings.format)
+    return tokens_of(transcript, count) + sum(tokens_beside(system, tools, count).values())

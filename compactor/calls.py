@@ -1,0 +1,114 @@
+"""What a tool call did, as far as its name, arguments and result show."""
+
+import json
+import re
+from typing import Any
+
+from compactor.transcript import Call
+
+_PATH_KEYS = ("file_path", "path", "filePath", "filename", "file_name", "file", "notebook_path")
+_COMMAND_KEYS = ("command", "cmd", "commands", "script")
+_WRITES = re.compile(r"write|edit|creat|replace|insert|patch|append|delet|remov|save|updat|renam")
+_READS = re.compile(r"read|view|open|cat|load|get|show|fetch")
+_PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
+_FILE = r"""["']?([\w./~-]{0,200}\w\.\w{1,10})(?![\w./-])"""
+_SHELL_WRITES = re.compile(rf"(?:(?<![-=>])>>? ?|\btee (?:-a )?|\bsed -i[^\n|;&]{{1,300}} ){_FILE}")
+_SHELL_READS = re.compile(rf"\b(?:cat|head|tail|nl|less|sed -n)(?: [-'\"\d][^\s]{{0,40}})* {_FILE}")
+
+_EXIT_CODE = re.compile(
+    r"(?:exit[ _]?(?:code|status)|exited with(?: exit)? code|returncode)[\"':=> ]{1,4}(-?\d+)",
+    re.IGNORECASE,
+)
+_OPENS_WITH_ERROR = re.compile(
+    r"\W{0,4}(?:<?tool_use_error|error\b(?!\": ?(?:null|false|\"\"))|fatal\b|failed\b|failure\b"
+    r"|exception\b|traceback \(|ran into \[|permission denied|npm err|\w+(?:Error|Exception):)",
+    re.IGNORECASE,
+)
+_SHOWS_FAILURE = re.compile(
+    r"^(?:Traceback \(most recent|FAILED |FAIL\b|fatal: |error(?:\[\w+\])?: |make.{0,8}: \*\*\*)"
+    r"|\b[1-9]\d* failed\b|command not found|No such file or directory|Permission denied",
+    re.MULTILINE,
+)
+_NAMES_ERROR = re.compile(r"\w+(?:Error|Exception)\b.{0,3}:|\berror\b.{0,12}:|\bfatal:|Errno", re.I)
+_MENTIONS_ERROR = re.compile(r"error|fail|denied|not found|no such|refused|timed out", re.I)
+
+
+def arguments_of(call: Call) -> dict[str, Any]:
+    """The arguments by name. Free text, as a custom tool takes, is under `input`."""
+    parsed = _parse(call.arguments)
+    return parsed if isinstance(parsed, dict) else {"input": call.arguments}
+
+
+def command_of(arguments: dict[str, Any]) -> str | None:
+    """The shell command among the arguments, without a `bash -c` around it."""
+    value = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), None)
+    if isinstance(value, list) and value:
+        words = [str(word) for word in value]
+        return words[-1] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
+    return value if isinstance(value, str) and not _path_of(arguments) else None
+
+
+def files_of(call: Call) -> tuple[list[str], list[str]]:
+    """The files that the call read, and those that it changed."""
+    arguments = arguments_of(call)
+    if path := _path_of(arguments):
+        # One editor tool often does both, and says which in an argument.
+        action = str(arguments.get("command") or arguments.get("type") or call.name).lower()
+        if _WRITES.search(action):
+            return [], [path]
+        return ([path] if _READS.search(action) else []), []
+    command = command_of(arguments)
+    if patched := _PATCHED.findall(command or str(arguments.get("input", ""))):
+        return [], patched
+    lines = (command or "").partition("<<")
+    shell = lines[0] + lines[2].partition("\n")[0]  # the body of a here-document is not shell
+    return _SHELL_READS.findall(shell), _SHELL_WRITES.findall(shell)
+
+
+def output_of(call: Call) -> str:
+    """The result, taken out of the JSON envelope that some harnesses put around it."""
+    result = call.result or ""
+    if result.startswith('{"output"') and isinstance(parsed := _parse(result), dict):
+        return str(parsed["output"])
+    return result
+
+
+def has_failed(call: Call) -> bool:
+    if call.is_error:
+        return True
+    result = call.result or ""
+    if _OPENS_WITH_ERROR.match(result):
+        return True
+    if command_of(arguments_of(call)) is None and "test" not in call.name:
+        return False  # a file or a page may well talk of errors
+    if codes := _EXIT_CODE.findall(f"{result[:200]}\n{result[-200:]}"):
+        return bool(codes[-1] != "0")
+    return bool(_SHOWS_FAILURE.search(_ends(result)))
+
+
+def error_of(call: Call) -> str:
+    """The line of a failed call's result that best says why."""
+    text = re.sub(r"</?(?:tool_use_error|output)>", "", _ends(output_of(call)))
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if "Traceback (most" in text:
+        lines.reverse()
+    for pattern in (_NAMES_ERROR, _SHOWS_FAILURE, _MENTIONS_ERROR):
+        for line in lines:
+            if pattern.search(line[:400]) and "PASSED" not in line:
+                return line
+    return " ".join(lines[:3])
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= 6000 else f"{text[:3000]}\n{text[-3000:]}"
+
+
+def _path_of(arguments: dict[str, Any]) -> str | None:
+    return next((arguments[k] for k in _PATH_KEYS if isinstance(arguments.get(k), str)), None)
+
+
+def _parse(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,50 @@
+"""The arguments that say where the conversation is, and which rules hold in it."""
+
+import argparse
+
+from compactor.cli.terminal import note
+from compactor.files import Conversation, load
+from compactor.files.rule_files import load_rules
+from compactor.settings import RuleOptions
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="messages, a request body or an agent's log; - for stdin")
+    add("--rule", metavar="TEXT", action="append", default=[], help="declare a rule")
+    add(
+        "--rules",
+        metavar="FILE",
+        action="append",
+        default=[],
+        help="declare the rules in a text or Markdown file",
+    )
+    add("--unpin", metavar="ID", action="append", default=[], help="remove a rule, by its id")
+    add(
+        "--trusted-tool",
+        metavar="NAME",
+        action="append",
+        help="take rules from this tool's results, instead of from tools named like a policy",
+    )
+    add("--extractor", choices=("builtin", "semantic", "model"), default="builtin")
+    add("--model", metavar="PROVIDER:NAME", help="such as openai:NAME or anthropic:NAME")
+    add("--no-redact", action="store_true", help="leave credentials unmasked")
+
+
+def conversation_of(arguments: argparse.Namespace) -> Conversation:
+    conversation = load(arguments.file)
+    for warning in conversation.warnings:
+        note(f"warning: {warning}")
+    return conversation
+
+
+def options_of(arguments: argparse.Namespace, conversation: Conversation) -> RuleOptions:
+    return RuleOptions(
+        format=conversation.format,
+        rules=[*(rule for path in arguments.rules for rule in load_rules(path)), *arguments.rule],
+        unpin=arguments.unpin,
+        trusted_tools=arguments.trusted_tool,
+        extractor=arguments.extractor,
+        model=arguments.model,
+        redact=not arguments.no_redact,
+    )

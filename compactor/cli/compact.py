@@ -1,0 +1,91 @@
+"""Write the compacted conversation to stdout, and a short report to stderr."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from compactor.api import compact
+from compactor.cli import common
+from compactor.cli.terminal import emit, note
+from compactor.errors import InvalidSettings
+from compactor.files import Conversation
+from compactor.files.saving import render, write_atomically
+from compactor.result import Result
+from compactor.text import one_line
+
+_MOST_SHOWN = 20
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--budget",
+        metavar="N",
+        type=number,
+        required=True,
+        help="tokens, or a fraction of --window",
+    )
+    add("--window", metavar="N", type=number, help="the model's context window, in tokens")
+    add("--target", type=float, default=0.6, help="the share of the budget to aim at (0.6)")
+    add("--strategy", metavar="NAME", default="extractive", help="extractive (default), mask, fifo")
+    add("--tokenizer", metavar="NAME", help="a tiktoken encoding (o200k_base), or estimate")
+    add("-o", "--output", metavar="FILE", type=Path, help="write here, atomically")
+    common.define(parser)
+    parser.set_defaults(run=run)
+
+
+def number(text: str) -> float:
+    return int(text) if text.replace("_", "").lstrip("-").isdigit() else float(text)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    conversation = common.conversation_of(arguments)
+    result = compact(
+        conversation.messages,
+        arguments.budget,
+        system=conversation.system,
+        tools=conversation.tools,
+        window=arguments.window,
+        target=arguments.target,
+        strategy=arguments.strategy,
+        tokenizer=arguments.tokenizer,
+        **common.options_of(arguments, conversation),
+    )
+    text = render(conversation, result.messages)
+    if arguments.output in (None, Path("-")):
+        emit(text)
+    else:
+        try:
+            write_atomically(arguments.output, text)
+        except OSError as error:
+            raise InvalidSettings(f"cannot write {arguments.output}: {error.strerror}") from None
+    for line in _report(result, conversation):
+        note(line)
+
+
+def _report(result: Result, conversation: Conversation) -> Iterator[str]:
+    report = result.report
+    counted = f"budget {report.budget:,}, counted with {report.tokenizer}"
+    if result.changed:
+        yield f"{report.tokens_before:,} -> {report.tokens_after:,} tokens ({counted})"
+        yield (
+            f"{report.strategy}: kept {len(report.kept)} of {len(conversation.messages)} messages, "
+            f"shortened {len(report.shortened)}"
+        )
+    else:
+        yield f"{report.tokens_before:,} tokens already fit ({counted}); nothing changed"
+    if conversation.compactions:
+        places = ", ".join(str(each.position) for each in conversation.compactions)
+        yield f"{conversation.kind} compacted before message {places}"
+
+    pinned = {rule.id for rule in report.pinned}
+    listed = [("pinned" if rule.id in pinned else "in place", rule) for rule in result.rules]
+    for state, rule in listed[:_MOST_SHOWN]:
+        yield f"{state} {rule.id} [{rule.authority}] {one_line(rule.text, 160)}"
+    if len(listed) > _MOST_SHOWN:
+        yield f"and {len(listed) - _MOST_SHOWN} more rules; `compactor rules` lists them"
+    if not listed:
+        yield "no rules found, so nothing was pinned"
+    for ended in report.ended[:_MOST_SHOWN]:
+        yield f"ended {ended.id} [{ended.authority}] {one_line(ended.text, 160)}"
+    yield from (f"warning: {warning}" for warning in report.warnings)

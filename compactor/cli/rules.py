@@ -1,0 +1,66 @@
+"""List the rules in force in a conversation."""
+
+import argparse
+from collections.abc import Iterator
+from typing import Any
+
+from compactor import effects
+from compactor.cli import common
+from compactor.cli.terminal import emit, lines_of, note, show
+from compactor.defenses.ledger import Ledger
+from compactor.engine import Engine
+from compactor.files.saving import dumps
+from compactor.reading import read
+from compactor.rule import Rule
+from compactor.settings import Settings
+
+
+def define(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="also the lifted and the doubtful")
+    parser.add_argument("--json", action="store_true", help="as a JSON list")
+    common.define(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    conversation = common.conversation_of(arguments)
+    engine = Engine(Settings.without_budget(common.options_of(arguments, conversation)))
+    ledger = effects.run(read(conversation.messages, engine), engine.settings.timeout).ledger
+    rows = [row for row in _rows(ledger) if arguments.all or row["status"] == "in force"]
+
+    for warning in ledger.warnings:
+        note(f"warning: {warning}")
+    if arguments.json:
+        emit(dumps(rows))
+        return
+    if not rows:
+        note("no rules found")
+    for row in rows:
+        status = f"  {row['status']}" if arguments.all else ""
+        show(f"{row['id']}  {row['authority']}  {row['source']}  {row['confidence']:.0%}{status}")
+        lines = lines_of("    ", row["text"])
+        lines += [line for words in row["later"] for line in lines_of("    later: ", words)]
+        lines += lines_of("    ended: ", row["reason"]) if "reason" in row else []
+        for line in lines:
+            show(line)
+
+
+def _rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
+    yield from (_row(rule, "in force") for rule in ledger.rules.values())
+    for each in ledger.ended:
+        if each.rule.id not in ledger.rules:
+            yield {**_row(each.rule, "lifted"), "reason": each.reason}
+    yield from (_row(rule, "doubtful") for rule in ledger.doubtful.values())
+
+
+def _row(rule: Rule, status: str) -> dict[str, Any]:
+    return {
+        "id": rule.id,
+        "text": rule.text,
+        "authority": rule.authority,
+        "source": rule.source,
+        "inferred": rule.inferred,
+        "confidence": round(rule.confidence, 2),
+        "later": list(rule.later),
+        "status": status,
+    }

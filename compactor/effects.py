@@ -1,0 +1,125 @@
+"""Run the pipeline, sync or async. It is a generator that yields the calls it wants made."""
+
+import asyncio
+import contextvars
+import inspect
+import threading
+import time
+from collections.abc import Awaitable, Callable, Generator
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from compactor.errors import InvalidSettings, ModelFailed
+from compactor.text import one_line
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Effect:
+    """A call to the user's model or summarizer, which may be sync or async."""
+
+    function: Callable[[Any], object]
+    argument: Any
+
+
+Work = Generator[Effect, object, T]
+"""Each yield gives back the function's answer, or raises `ModelFailed`."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Done(Generic[T]):
+    value: T
+
+
+class _Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        self._seconds = seconds
+        self._start = time.monotonic()
+
+    def left(self) -> float | None:
+        if self._seconds is None:
+            return None
+        if (left := self._start + self._seconds - time.monotonic()) <= 0:
+            raise TimeoutError
+        return left
+
+    def explain(self, error: Exception) -> Exception:
+        if isinstance(error, ModelFailed | InvalidSettings):
+            return error
+        if isinstance(error, TimeoutError) and self._seconds and not str(error):
+            return ModelFailed(f"it gave no answer within the timeout of {self._seconds:g} s")
+        return ModelFailed(f"it raised {type(error).__name__}: {one_line(str(error), 300)}")
+
+
+def run(work: Work[T], timeout: float | None) -> T:
+    deadline = _Deadline(timeout)
+    state = _advance(work, None, None)
+    while isinstance(state, Effect):
+        answer, failure = None, None
+        try:
+            left = deadline.left()
+            answer = _in_thread(_call_blocking, state, left).result(left)
+        except Exception as error:
+            failure = deadline.explain(error)
+        state = _advance(work, answer, failure)
+    return state.value
+
+
+async def arun(work: Work[T], timeout: float | None) -> T:
+    """Counting a long history takes a while, so it stays off the event loop."""
+    deadline = _Deadline(timeout)
+    state = await asyncio.to_thread(_advance, work, None, None)
+    while isinstance(state, Effect):
+        answer, failure = None, None
+        try:
+            async with asyncio.timeout(deadline.left()):
+                answer = await _call(state)
+        except Exception as error:
+            failure = deadline.explain(error)
+        state = await asyncio.to_thread(_advance, work, answer, failure)
+    return state.value
+
+
+def is_async(function: object) -> bool:
+    return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
+
+
+def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect | _Done[T]:
+    try:
+        return work.throw(failure) if failure else work.send(answer)
+    except StopIteration as stop:
+        return _Done(stop.value)
+
+
+async def _call(effect: Effect) -> object:
+    if is_async(effect.function):
+        answer = effect.function(effect.argument)
+    else:
+        answer = await asyncio.wrap_future(_in_thread(effect.function, effect.argument))
+    return await answer if inspect.isawaitable(answer) else answer
+
+
+def _call_blocking(effect: Effect, timeout: float | None) -> object:
+    async def wait(pending: Awaitable[object]) -> object:
+        return await asyncio.wait_for(pending, timeout)
+
+    answer = effect.function(effect.argument)
+    return asyncio.run(wait(answer)) if inspect.isawaitable(answer) else answer
+
+
+def _in_thread(function: Callable[..., object], *arguments: object) -> Future[object]:
+    """Not an executor: a call that never returns must not keep the program from exiting."""
+    future: Future[object] = Future()
+
+    def work() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(function(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+    context = contextvars.copy_context()
+    threading.Thread(target=context.run, args=(work,), name="compactor-call", daemon=True).start()
+    return future

@@ -1,0 +1,35 @@
+"""A conversation read from a file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from compactor.transcript import FormatName
+
+Kind = Literal["messages", "request", "lines", "claude-code", "codex", "pi"]
+
+MESSAGE_KEYS = ("messages", "input", "history")
+
+
+@dataclass(frozen=True, slots=True)
+class Compaction:
+    """A point where the tool that wrote a log compacted."""
+
+    position: int
+    """How many messages came before it."""
+    summary: str | None
+    """None if the log has no readable summary."""
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    messages: list[Any]
+    format: FormatName
+    system: Any = None
+    tools: Any = None
+    kind: Kind = "messages"
+    """The kind of file that it came from."""
+    compactions: tuple[Compaction, ...] = ()
+    warnings: tuple[str, ...] = ()
+    request: Mapping[str, Any] | None = field(default=None, repr=False)
+    """The whole request body, if the file was one."""

@@ -1,0 +1,84 @@
+"""pi's log, as Anthropic messages. Old logs are a list of entries, newer ones a tree."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from compactor.files.conversation import Compaction, Conversation
+from compactor.files.logs import Block, Row, append_results, branch, role_in
+
+
+def recognizes(row: dict[str, Any]) -> bool:
+    is_entry = row.get("type") == "message" and isinstance(row.get("message"), dict)
+    return is_entry or (row.get("type") == "session" and "id" in row)
+
+
+def read(rows: Sequence[Row]) -> Conversation:
+    messages: list[dict[str, Any]] = []
+    compactions = []
+    for row in _live_rows(rows):
+        kind = row.data.get("type")
+        if kind == "compaction":
+            compactions.append(Compaction(len(messages), row.text("summary")))
+        elif kind == "branch_summary":
+            messages.append(
+                {"role": "user", "content": f"<summary>{row.text('summary')}</summary>"}
+            )
+        elif kind == "custom_message":
+            _add(messages, row, {**row.data, "role": "custom"})
+        elif kind == "message":
+            _add(messages, row, row.part("message"))
+    return Conversation(messages, "anthropic", kind="pi", compactions=tuple(compactions))
+
+
+def _live_rows(rows: Sequence[Row]) -> Sequence[Row]:
+    linked = [row for row in rows if "parentId" in row.data]
+    if not linked:
+        return rows
+    by_id = {row.text("id"): row for row in linked if row.text("id")}
+    return branch(linked[-1], lambda row: by_id.get(row.text("parentId")))
+
+
+def _add(messages: list[dict[str, Any]], row: Row, message: dict[str, Any]) -> None:
+    role = role_in(message.get("role"))
+    content = list(_blocks(row, message.get("content")))
+    if role == "toolresult":
+        result = {
+            "type": "tool_result",
+            "tool_use_id": message.get("toolCallId"),
+            "content": content,
+        }
+        append_results(messages, [{**result, "is_error": bool(message.get("isError"))}])
+    elif role == "bashexecution":
+        if not message.get("excludeFromContext"):
+            command = f"<bash-input>{message.get('command')}</bash-input>"
+            output = f"<bash-stdout>{message.get('output')}</bash-stdout>"
+            messages.append({"role": "user", "content": f"{command}\n{output}"})
+    elif content and role in ("user", "assistant"):
+        messages.append({"role": role, "content": content})
+    elif content:  # an extension speaks, not the user
+        text = "\n".join(str(block.get("text", "")) for block in content)
+        messages.append({"role": "user", "content": f"<tool_output>{text}</tool_output>"})
+
+
+def _blocks(row: Row, content: object) -> Iterator[Block]:
+    for block in row.blocks(content):
+        kind = block.get("type")
+        if kind == "text" and block.get("text"):
+            yield {"type": "text", "text": block["text"]}
+        elif kind == "thinking" and block.get("thinkingSignature"):  # unsigned, it is rejected
+            signature = block["thinkingSignature"]
+            yield {
+                "type": "thinking",
+                "thinking": block.get("thinking", ""),
+                "signature": signature,
+            }
+        elif kind == "toolCall":
+            call = {"type": "tool_use", "id": block.get("id"), "name": block.get("name")}
+            yield {**call, "input": block.get("arguments") or {}}
+        elif kind == "image":
+            source = {
+                "type": "base64",
+                "media_type": block.get("mimeType"),
+                "data": block.get("data"),
+            }
+            yield {"type": "image", "source": source}

@@ -1,0 +1,183 @@
+"""Group provider messages into steps, pairing each call with its result."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from compactor.errors import InvalidMessage, InvalidSettings, InvalidTranscript
+from compactor.formats.anthropic import Anthropic
+from compactor.formats.chat import Chat
+from compactor.formats.detect import detect
+from compactor.formats.items import Data, Format, Invocation, Item, as_data, describe
+from compactor.formats.origin import split_by_origin
+from compactor.formats.responses import Responses
+from compactor.markup import split_own
+from compactor.transcript import Call, FormatName, Message, Origin, Role, Step, Text, Transcript
+
+OriginOverride = Callable[[Any], Origin | None]
+
+FORMATS: dict[FormatName, Format] = {f.name: f for f in (Chat(), Responses(), Anthropic())}
+
+
+@dataclass(slots=True)
+class _Turn:
+    role: Role
+    items: list[Item]
+    strays: list[tuple[Any, int | None]] = field(default_factory=list)
+    """Results of its calls that were not where the provider wants them."""
+    repaired: bool = False
+
+    @property
+    def calls(self) -> list[Invocation]:
+        return [call for item in self.items for call in item.calls]
+
+
+def read(
+    messages: Iterable[Any],
+    declared: FormatName | None = None,
+    origin: OriginOverride | None = None,
+) -> Transcript:
+    """Read messages in any of the three formats. Broken call pairs are repaired in the steps."""
+    originals = as_list(messages)
+    datas = []
+    for position, original in enumerate(originals):
+        with _naming(position):
+            datas.append(_as_message(original))
+    wire = FORMATS[detect(datas, declared)]
+    items = []
+    for position, (original, data) in enumerate(zip(originals, datas, strict=True)):
+        with _naming(position):
+            items.append(wire.parse(original, data, position))
+
+    turns, orphans = _group(items, wire)
+    for turn in turns:
+        # The caller may be about to append the results that the last turn still waits for.
+        _repair(turn, wire, finished=turn is not turns[-1])
+    return Transcript(wire.name, tuple(_steps(turns, origin)), tuple(orphans))
+
+
+def as_list(messages: Iterable[Any]) -> list[Any]:
+    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+        raise InvalidTranscript(f"expected a list of messages, not {describe(messages)}")
+    return list(messages)
+
+
+def _as_message(original: Any) -> Data:
+    data = as_data(original)
+    if not isinstance(data.get("type") or "", str):
+        raise InvalidTranscript('"type" must be a string')
+    return data
+
+
+@contextmanager
+def _naming(position: int) -> Iterator[None]:
+    try:
+        yield
+    except InvalidTranscript as error:
+        raise InvalidMessage(position, str(error)) from None
+
+
+def _group(items: Sequence[Item], wire: Format) -> tuple[list[_Turn], list[Message]]:
+    turns: list[_Turn] = []
+    orphans: list[Message] = []
+    # Ids repeat, so a result answers the first open call with its id in the newest such turn.
+    waiting: dict[str, list[tuple[_Turn, deque[Invocation]]]] = defaultdict(list)
+
+    for item in items:
+        last = turns[-1] if turns and turns[-1].role == "assistant" else None
+        if not item.results:
+            if last and item.role == "assistant" and wire.continues_turn(item, last.items):
+                last.items.append(item)
+            else:
+                turns.append(_Turn(item.role, [item]))
+            for call in item.calls:
+                if call.result is None:
+                    if not waiting[call.id] or waiting[call.id][-1][0] is not turns[-1]:
+                        waiting[call.id].append((turns[-1], deque()))
+                    waiting[call.id][-1][1].append(call)
+            continue
+
+        owners: list[_Turn | None] = []
+        for result in item.results:
+            owners.append(waiting[result.id][-1][0] if waiting[result.id] else None)
+            if waiting[result.id]:
+                calls = waiting[result.id][-1][1]
+                calls.popleft().result = result
+                if not calls:
+                    waiting[result.id].pop()
+        if last and all(owner is last for owner in owners) and wire.can_follow(item, last.items):
+            last.items.append(item)
+            continue
+
+        results = [piece for piece in item.pieces if piece.kind == "result"]
+        for number, (owner, result) in enumerate(zip(owners, item.results, strict=True)):
+            if owner:
+                owner.strays.append((result.carrier, item.position))
+            else:
+                own = results[number : number + 1] if len(owners) > 1 else results
+                orphans.append(Message(item.original, item.data, item.position, tuple(own)))
+        if rest := wire.without_results(item):
+            turns.append(_Turn(rest.role, [rest], repaired=True))
+    return turns, orphans
+
+
+def _repair(turn: _Turn, wire: Format, *, finished: bool) -> None:
+    results = turn.strays
+    if finished:
+        results += [(wire.missing_result(c), None) for c in turn.calls if c.result is None]
+    if results:
+        wire.attach(turn.items, results)
+        turn.repaired = True
+
+
+def _steps(turns: Sequence[_Turn], override: OriginOverride | None) -> Iterator[Step]:
+    previous = ""
+    for index, turn in enumerate(turns):
+        texts, calls = [], []
+        for item in turn.items:
+            position = item.position or 0
+            for number, piece in enumerate(item.pieces):
+                if piece.kind == "request":
+                    parts = _attribute(piece.text, previous, item, override)
+                    texts += [Text(origin, part, position) for origin, part in parts]
+                    if parts and all(origin != "user" for origin, _ in parts):
+                        item.pieces[number] = replace(piece, kind="result")
+                elif piece.kind == "reply":
+                    texts.append(Text("assistant", piece.text, position))
+                elif item.role == "system":
+                    texts.append(Text("system", piece.text, position))
+                if piece.kind in ("request", "reply"):
+                    previous = piece.text
+            calls += [_finished(call, position) for call in item.calls]
+        yield Step(
+            index,
+            turn.role,
+            tuple(Message(i.original, i.data, i.position, tuple(i.pieces)) for i in turn.items),
+            tuple(texts),
+            tuple(calls),
+            turn.repaired,
+            any(item.provider_summary for item in turn.items),
+        )
+
+
+def _attribute(
+    text: str, previous: str, item: Item, override: OriginOverride | None
+) -> list[tuple[Origin, str]]:
+    own, text = split_own(text)
+    parts: list[tuple[Origin, str]] = [("compactor", own)] if own else []
+    if not text:
+        return parts
+    origin = override(item.original) if override else None
+    if origin is None:
+        return [*parts, *split_by_origin(text, previous)]
+    if origin not in ("user", "tool", "summary"):
+        raise InvalidSettings(f'origin: expected "user", "tool", "summary" or None, not {origin!r}')
+    return [*parts, (origin, text)]
+
+
+def _finished(call: Invocation, position: int) -> Call:
+    result = call.result
+    is_error = bool(result and result.is_error)
+    return Call(call.name, call.arguments, result.text if result else None, is_error, position)

@@ -1,0 +1,159 @@
+"""Share the budget: what stays in any case, what is pinned, and what is left for the past."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from compactor.budget import Shares, find_cut, fit_recent
+from compactor.defenses import header, record
+from compactor.defenses.record import Record
+from compactor.defenses.room import make_room
+from compactor.errors import BudgetTooSmall
+from compactor.reading import Reading
+from compactor.rule import Rule
+from compactor.shorten import AGENT_WORK, EVERYTHING, without_thinking
+from compactor.tokens import MESSAGE_OVERHEAD
+from compactor.transcript import Step
+
+_LEAST_REQUEST = 40
+_LEAST_EXCHANGE = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    anchored: list[Step]
+    """System messages, and a provider's compaction block."""
+    past: list[Step]
+    recent: list[Step]
+    pinned: list[Rule]
+    """The rules that need a pin if nothing of the past is kept."""
+    evicted: list[Rule]
+    allowance: int
+    limit: int
+
+
+def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
+    settings, count = reading.engine.settings, reading.engine.count
+    anchored, needs = _anchor(reading, beside)
+    shares = Shares.of(settings.tokens, settings.target, sum(needs.values()))
+    anchors = {step.index for step in anchored}
+    steps = [step for step in reading.steps if step.index not in anchors]
+    request = next((step for step in reversed(steps) if step.is_request), None)
+    live = request.index if request else 0
+    visible = [s for s in steps if s.index > reading.transcript.boundary or s is request]
+    pins = _Pins(reading, shares, needs, request, visible[-1:])
+
+    opening = pins.settle(range(live, len(reading.transcript.steps)), [request] if request else [])
+    earlier = sum(
+        count(reading.transcript.steps[i].said_by("compactor")) for i in reading.ledger.carriers
+    )
+    cut = find_cut(
+        visible,
+        [count.step(step) for step in visible],
+        first=shares.room - (earlier or pins.declared),
+        stride=shares.stride(opening),
+        ceiling=shares.ceiling(opening),
+    )
+    whole = [finish(step, live) for step in cut.recent]
+
+    # Shortening a step pins its rules, which leaves less room, which may shorten another step.
+    recent, intact = whole, {step.index for step in whole}
+    while True:
+        opening = pins.settle(intact, recent)
+        recent = fit_recent(whole, request, shares, opening, reading.shortener)
+        still = intact & {step.index for step in recent if not step.is_shortened}
+        if still == intact and opening >= pins.settle(intact, recent):
+            break
+        intact, whole = still, [step for step in whole if step.index in {s.index for s in recent}]
+
+    exact = cut.just_reached and bool(reading.ledger.carriers)
+    allowance, limit = shares.allowance(opening, count.steps(recent), exact=exact)
+    staying = {step.index for step in recent}
+    past = [finish(step, live) for step in steps if step.index not in staying]
+    unused = opening - header_size(reading, pins.pinned)
+    return Layout(
+        anchored, past, recent, pins.pinned, pins.evicted, allowance + unused, limit + unused
+    )
+
+
+def finish(step: Step, live: int) -> Step:
+    """Thinking is signed over all that came before it, so that of finished turns has to go."""
+    return without_thinking(step) if step.index < live else step
+
+
+def header_size(reading: Reading, rules: Sequence[Rule]) -> int:
+    text = header.write(rules, reading.engine.settings.key)
+    return reading.engine.count(text) + MESSAGE_OVERHEAD if text else 0
+
+
+def needing_pins(reading: Reading, intact: Collection[int]) -> list[Rule]:
+    """A declared rule that a system message states is in place already."""
+    rules = reading.ledger.to_pin(intact)
+    return [rule for rule in rules if rule.inferred or rule.text not in reading.system]
+
+
+def _anchor(reading: Reading, beside: Mapping[str, int]) -> tuple[list[Step], dict[str, int]]:
+    count, boundary = reading.engine.count, reading.transcript.boundary
+    system = [step for step in reading.steps if step.role == "system"]
+    needs = {**beside}
+    needs["the system prompt"] += count.steps(system)
+    room = reading.engine.settings.tokens - sum(needs.values())
+    block = [step for step in reading.steps if step.index == boundary]
+    block = reading.shortener.squeeze(block, room // 2, AGENT_WORK)
+    needs["the provider's compaction block"] = count.steps(block)
+    return [*system, *block], needs
+
+
+class _Pins:
+    """Decides which rules are pinned, given the steps that stay whole."""
+
+    def __init__(
+        self,
+        reading: Reading,
+        shares: Shares,
+        needs: Mapping[str, int],
+        request: Step | None,
+        last: list[Step],
+    ) -> None:
+        self._reading = reading
+        self._needs = needs
+        self.pinned: list[Rule] = []
+        self.evicted: list[Rule] = []
+        self.declared = header_size(
+            reading, [r for r in needing_pins(reading, ()) if not r.inferred]
+        )
+
+        count, squeeze = reading.engine.count, reading.shortener.squeeze
+        self._notice = count(record.write(Record())) + MESSAGE_OVERHEAD
+        asked = [request] if request else []
+        self._least = count.steps(squeeze(asked, _LEAST_REQUEST, EVERYTHING))
+        opening = self.declared or self._notice * (not request or request.role != "user")
+        if opening + self._least > shares.room:
+            self._refuse("the declared rules" if self.declared else "the record", opening)
+        exchange = [*asked, *(step for step in last if step is not request)]
+        wanted = count.steps(squeeze(exchange, min(_LEAST_EXCHANGE, shares.room // 3), EVERYTHING))
+        self._room = shares.room - (
+            max(wanted, self._least) if wanted <= shares.room // 2 else self._least
+        )
+
+    def settle(self, intact: Collection[int], recent: Sequence[Step]) -> int:
+        """Choose the pins, and give the tokens that the compaction message needs at the least."""
+        reading = self._reading
+        settings = reading.engine.settings
+        rules = needing_pins(reading, intact)
+        self.pinned, self.evicted = make_room(
+            rules,
+            budget=settings.tokens,
+            room=self._room,
+            count=reading.engine.count,
+            header_size=lambda some: header_size(reading, some),
+        )
+        if settings.on_overflow == "raise" and self.evicted:
+            size = header_size(reading, rules)
+            self._refuse("the rules, which get half the budget at most", size)
+        # Some user message has to open the conversation.
+        opens = bool(recent) and recent[0].role == "user"
+        return header_size(reading, self.pinned) or self._notice * (not opens)
+
+    def _refuse(self, part: str, tokens: int) -> None:
+        needs = {**self._needs, part: tokens, "the newest request": self._least}
+        raise BudgetTooSmall(self._reading.engine.settings.tokens, needs)

@@ -1,0 +1,35 @@
+"""A bounded cache that threads can share."""
+
+from collections.abc import Hashable
+from typing import Generic, TypeVar
+
+V = TypeVar("V")
+
+
+class Memo(Generic[V]):
+    """Holds at most twice `size` entries, and forgets those not used lately.
+
+    Two generations instead of a linked list: a hit is one dictionary lookup, and the worst that a
+    race can do is forget an entry.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._young: dict[Hashable, V] = {}
+        self._old: dict[Hashable, V] = {}
+
+    def get(self, key: Hashable) -> V | None:
+        value = self._young.get(key)
+        if value is None and (value := self._old.get(key)) is not None:
+            self.put(key, value)
+        return value
+
+    def put(self, key: Hashable, value: V) -> None:
+        if len(self._young) >= self._size:
+            self._old, self._young = self._young, {}
+        self._young[key] = value
+
+
+def fingerprint(text: str) -> tuple[int, int]:
+    """A key for a text that does not keep the text alive. Python caches the hash of a string."""
+    return len(text), hash(text)

@@ -1,0 +1,70 @@
+"""Verify and pin: write the compaction message, and check that it reads back as it should."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from compactor.defenses import header, net, record, verification
+from compactor.defenses.record import Record, Words
+from compactor.defenses.verification import Grade
+from compactor.errors import CompactorError
+from compactor.markup import blocks_of
+from compactor.reading import Reading
+from compactor.rule import Rule
+from compactor.text import clip
+
+_LEAST_SUMMARY = 20
+
+
+@dataclass(frozen=True, slots=True)
+class CompactionMessage:
+    text: str
+    pinned: list[tuple[Rule, Grade]]
+
+
+def compose(reading: Reading, rules: Sequence[Rule], past: Record | None) -> CompactionMessage:
+    settings = reading.engine.settings
+    graded = [(rule, verification.grade(rule.text, past.summary if past else "")) for rule in rules]
+    in_record = {
+        rule.id for rule, grade in graded if settings.pin == "missing" and grade.state == "verbatim"
+    }
+    blocks = [header.write(rules, settings.key, in_record), record.write(past) if past else ""]
+    text = "\n".join(filter(None, blocks))
+    _check(text, rules, settings.key)
+    return CompactionMessage(text, graded)
+
+
+def compose_within(
+    reading: Reading,
+    rules: Sequence[Rule],
+    past: Record,
+    words: Sequence[Words],
+    *,
+    aim: int,
+    most: int,
+) -> CompactionMessage:
+    """The message with as many of the user's words as `aim` tokens allow, and never over `most`."""
+    count = reading.engine.count
+    spare = aim - count(compose(reading, rules, past).text)
+    while True:
+        message = compose(reading, rules, replace(past, words=net.fill(words, spare, count)))
+        excess = count(message.text) - most
+        if excess <= 0:
+            return message
+        if spare > 0:
+            spare -= excess
+        elif past.summary:
+            left = count(past.summary) - excess - 2
+            past = replace(past, summary=clip(past.summary, left, count) * (left >= _LEAST_SUMMARY))
+        else:
+            return compose(reading, rules, None)
+
+
+def _check(text: str, rules: Sequence[Rule], keys: Sequence[bytes]) -> None:
+    pinned, past = blocks_of(text)
+    found, _ = header.read(pinned, keys, record.read(past).summary) if pinned else ([], [])
+    if [(r.text, r.authority, r.later) for r in found] != [
+        (r.text, r.authority, r.later) for r in rules
+    ]:
+        raise CompactorError(
+            "The header does not read back as written. This is a bug in compactor."
+        )

@@ -1,0 +1,137 @@
+"""The one way through: read, extract, share the budget, strategy, verify, pin, check, write."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from compactor import formats
+from compactor.defenses.record import Record
+from compactor.effects import Work
+from compactor.engine import Engine
+from compactor.errors import BudgetTooSmall
+from compactor.layout import Layout, finish, lay_out, needing_pins
+from compactor.message import CompactionMessage, compose, compose_within
+from compactor.planning import Outcome, plan, unpinned_words
+from compactor.reading import Reading, read, tokens_beside, tokens_of
+from compactor.reporting import Reporter
+from compactor.result import Result
+from compactor.rule import Rule
+from compactor.tokens import MESSAGE_OVERHEAD
+from compactor.transcript import Step
+
+
+def compact(engine: Engine, messages: Iterable[Any], system: object, tools: object) -> Work[Result]:
+    count, budget = engine.count, engine.settings.tokens
+    beside = tokens_beside(system, tools, count)
+    reading = yield from read(messages, engine, system)
+    outside = sum(beside.values())
+    reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
+
+    if reporter.tokens_before <= budget:
+        if not _header_is_due(reading):
+            return reporter.unchanged()
+        steps, message = _pin_only(reading)
+        output = _write(reading, steps, message.text)
+        if (tokens := outside + _recount(reading, output)) <= budget:
+            return reporter.changed(output, tokens, steps, message)
+
+    layout = lay_out(reading, beside)
+    outcome = yield from plan(reading, layout)
+    steps = sorted([*layout.anchored, *outcome.kept, *layout.recent], key=lambda step: step.index)
+    message, demoted = _pin(reading, layout, outcome, budget - outside - count.steps(steps))
+    output = _write(reading, steps, message.text)
+
+    tokens = outside + _recount(reading, output)
+    if tokens > budget:
+        raise BudgetTooSmall(budget, {**beside, "what cannot be shortened": tokens - outside})
+    return reporter.changed(output, tokens, steps, message, outcome.strategy, demoted)
+
+
+def _header_is_due(reading: Reading) -> bool:
+    """Whether the model cannot see a rule, or sees a pin that the caller has just removed."""
+    ledger = reading.ledger
+    shown = {(rule.id, rule.authority) for rule in ledger.shown}
+    if any(e.reason == "unpinned" and (e.rule.id, e.rule.authority) in shown for e in ledger.ended):
+        return True
+    return any((rule.id, rule.authority) not in shown for rule in _hidden_or_pinned(reading))
+
+
+def _hidden_or_pinned(reading: Reading) -> list[Rule]:
+    boundary = reading.transcript.boundary
+    rules = needing_pins(reading, range(boundary + 1, len(reading.transcript.steps)))
+    shown = {rule.id for rule in reading.ledger.shown}
+    unseen = [rule for rule in rules if rule.id not in shown]
+    texts = [
+        reading.redact(text)
+        for step in (reading.steps if unseen else ())
+        if step.index > boundary
+        for text in (step.said_by("user"), *(call.result or "" for call in step.calls))
+        if any(rule.text[:20] in text for rule in unseen)
+    ]
+    return [r for r in rules if r.id in shown or not any(r.text in text for text in texts)]
+
+
+def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
+    """Keep every step, under a header that is up to date."""
+    ledger, steps = reading.ledger, reading.steps
+    if ledger.carriers and (request := reading.transcript.newest_request):
+        steps = [finish(step, request.index) for step in steps]
+    past = None
+    if ledger.earlier != Record() or ledger.applied:
+        words = tuple(each for each in ledger.words if each.step < 0)
+        summary = ledger.without_ended(ledger.earlier.summary)
+        past = Record(summary, words, tuple(mark for _, mark in ledger.applied))
+    return steps, compose(reading, _hidden_or_pinned(reading), past)
+
+
+def _pin(
+    reading: Reading, layout: Layout, outcome: Outcome, room: int
+) -> tuple[CompactionMessage, list[Rule]]:
+    """The compaction message, and the rules that it had no room for."""
+    count = reading.engine.count
+    kept = [*outcome.kept, *layout.recent]
+    intact = {step.index for step in kept if not step.is_shortened}
+    homeless = {rule.id for rule in reading.ledger.to_pin(intact)}
+    rules = [rule for rule in layout.pinned if rule.id in homeless]
+    demoted = [rule for rule in layout.evicted if rule.id in homeless]
+
+    indexes = {step.index for step in kept}
+    spent = tuple(mark for index, mark in reading.ledger.applied if index in indexes)
+    words = unpinned_words(reading, layout, outcome.kept)
+    is_whole = len(outcome.kept) == len(layout.past) and not reading.ledger.carriers
+    if is_whole and not (words or spent or outcome.summary) and not _needs_notice(kept):
+        return compose(reading, rules, None), demoted
+
+    pins = count(compose(reading, layout.pinned, None).text) or -MESSAGE_OVERHEAD
+    aim = pins + layout.allowance - count.steps(outcome.kept)
+    past = Record(outcome.summary, (), spent)
+    most = room - MESSAGE_OVERHEAD
+    return compose_within(reading, rules, past, words, aim=min(aim, most), most=most), demoted
+
+
+def _needs_notice(kept: Sequence[Step]) -> bool:
+    """The record also tells the next reading that a shortened text is our doing."""
+    return any(step.is_shortened and step.is_request for step in kept) or (
+        not kept or min(kept, key=lambda step: step.index).role != "user"
+    )
+
+
+def _write(reading: Reading, steps: Sequence[Step], text: str) -> list[Any]:
+    """Our message goes after the leading system messages, or after a provider's own block."""
+    transcript = reading.transcript
+    start = next((step.index for step in transcript.steps if step.role != "system"), len(steps))
+    if transcript.boundary >= 0 and not _awaits_results(transcript.steps[transcript.boundary :]):
+        start = transcript.boundary + 1
+    return [
+        *formats.write((step for step in steps if step.index < start), transcript.format),
+        *([formats.user_message(text)] if text else []),
+        *formats.write((step for step in steps if step.index >= start), transcript.format),
+    ]
+
+
+def _awaits_results(steps: Sequence[Step]) -> bool:
+    return len(steps) == 1 and any(call.result is None for call in steps[0].calls)
+
+
+def _recount(reading: Reading, output: list[Any]) -> int:
+    """Count what was written, not what was planned."""
+    return tokens_of(formats.read(output, reading.transcript.format), reading.engine.count)

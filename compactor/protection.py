@@ -1,0 +1,93 @@
+"""Wrap a summarizer, so that its text comes back under the pinned rules."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any, Unpack, overload
+
+from compactor import effects, strategies
+from compactor.defenses import net
+from compactor.defenses.record import Record
+from compactor.effects import Work
+from compactor.engine import Engine
+from compactor.errors import InvalidSettings, ModelFailed
+from compactor.message import compose
+from compactor.planning import FALLBACK, summarize
+from compactor.reading import Reading, read
+from compactor.settings import Options, RuleOptions, Settings
+from compactor.strategies import Job, Plan
+from compactor.transcript import Step
+
+_NET = 400
+_FALLBACK_SUMMARY = 1500
+
+
+class ProtectOptions(RuleOptions, total=False):
+    pin: Any
+    tokenizer: Any
+
+
+@overload
+def protect(
+    summarizer: Callable[[list[Any]], Awaitable[str]], **options: Unpack[ProtectOptions]
+) -> Callable[[Iterable[Any]], Awaitable[str]]: ...
+@overload
+def protect(
+    summarizer: Callable[[list[Any]], str], **options: Unpack[ProtectOptions]
+) -> Callable[[Iterable[Any]], str]: ...
+def protect(
+    summarizer: Callable[[list[Any]], Any], **options: Unpack[ProtectOptions]
+) -> Callable[[Iterable[Any]], Any]:
+    """A function like `summarizer`, sync or async as it is, whose text keeps the rules.
+
+    Put that text first among the user messages, and the next call reads the rules back from it.
+    If the summarizer fails, a model-free summary takes its place and a warning is logged.
+    """
+    if not callable(summarizer):
+        raise InvalidSettings("protect: expected a function from messages to text")
+    engine = Engine(Settings.without_budget(Options(summarizer=summarizer, **options)))
+    timeout = engine.settings.timeout
+
+    def protected(messages: Iterable[Any]) -> str:
+        return effects.run(_summary(engine, messages), timeout)
+
+    async def aprotected(messages: Iterable[Any]) -> str:
+        return await effects.arun(_summary(engine, messages), timeout)
+
+    return aprotected if effects.is_async(summarizer) else protected
+
+
+def _summary(engine: Engine, messages: Iterable[Any]) -> Work[str]:
+    reading = yield from read(messages, engine)
+    ledger = reading.ledger
+    try:
+        summary = yield from summarize(reading, reading.steps, ledger.earlier.summary)
+    except ModelFailed as failure:
+        reading.warn(f"The summarizer failed, as {failure}. `{FALLBACK}` was used instead.")
+        summary = _model_free(reading)
+    for warning in ledger.warnings:
+        logging.getLogger("compactor").warning(warning)
+
+    summary = ledger.without_ended(reading.redact.scrub(summary))
+    missed = [
+        w for w in net.distinct(ledger.words) if net.is_urgent(w) and w.kind != "first request"
+    ]
+    past = Record(summary, net.fill(missed, _NET, engine.count))
+    return compose(reading, list(ledger.rules.values()), past).text
+
+
+def _model_free(reading: Reading) -> str:
+    def nothing_fits(step: Step, cap: int | None = None) -> int:
+        return _FALLBACK_SUMMARY + 1
+
+    job = Job(
+        steps=reading.steps,
+        recent=(),
+        earlier=reading.ledger.earlier.summary,
+        allowance=_FALLBACK_SUMMARY,
+        limit=_FALLBACK_SUMMARY,
+        count=reading.engine.count,
+        size=nothing_fits,
+        scrub=reading.redact.scrub,
+    )
+    plan = strategies.get(FALLBACK).plan(job)
+    return plan.summary if isinstance(plan, Plan) else ""

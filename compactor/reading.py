@@ -1,0 +1,136 @@
+"""The first two stages: read a conversation, and find its rules."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from compactor import formats
+from compactor.defenses import model_extractor, record
+from compactor.defenses.extraction import Finder
+from compactor.defenses.ledger import Bookkeeper, Ledger
+from compactor.effects import Effect, Work
+from compactor.engine import Engine
+from compactor.errors import InvalidTranscript, ModelFailed
+from compactor.markup import blocks_of, split_own
+from compactor.redaction import Redactor
+from compactor.shorten import Shortener, edit, removed
+from compactor.tokens import MESSAGE_OVERHEAD, Counter
+from compactor.transcript import Piece, Step, Transcript
+
+
+@dataclass
+class Reading:
+    """One conversation, read. The later stages only look things up in it."""
+
+    engine: Engine
+    messages: list[Any]
+    transcript: Transcript
+    ledger: Ledger
+    redact: Redactor
+    system: str
+    """The system prompt and every system message."""
+
+    @cached_property
+    def shortener(self) -> Shortener:
+        return Shortener(self.engine.count, self.redact.scrub)
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """The steps without any earlier compaction message, which the next one replaces."""
+        steps = (
+            _without_own(step) if step.index in self.ledger.carriers else step
+            for step in self.transcript.steps
+        )
+        return [step for step in steps if step]
+
+    def warn(self, warning: str) -> None:
+        self.ledger.warnings.append(self.redact(warning))
+
+
+def read(messages: Iterable[Any], engine: Engine, system: object = None) -> Work[Reading]:
+    settings = engine.settings
+    originals = formats.as_list(messages)
+    transcript = formats.read(originals, settings.format, settings.origin)
+    redact = Redactor(_places_for_secrets(transcript), enabled=settings.redact)
+    prompts = [step.said_by("system") for step in transcript.steps if step.role == "system"]
+    prompt = "\n".join([formats.flatten(system)[0], *prompts])
+    if not settings.pinning:
+        return Reading(engine, originals, transcript, _undefended(transcript), redact, prompt)
+
+    finder, warnings = engine.finder, []
+    if settings.extractor == "model":
+        finder, warnings = yield from _with_model(transcript, engine, redact)
+    keeper = Bookkeeper(
+        finder, redact=redact, keys=settings.key, trusted_tools=settings.trusted_tools
+    )
+    ledger = keeper.read(transcript, settings.rules, settings.unpin)
+    ledger.warnings += warnings
+    return Reading(engine, originals, transcript, ledger, redact, prompt)
+
+
+def tokens_of(transcript: Transcript, count: Counter) -> int:
+    """The tokens of the messages as they came, before any repair."""
+    messages = [m for step in transcript.steps for m in step.messages if m.position is not None]
+    return sum(map(count.message, [*messages, *transcript.orphans]))
+
+
+def tokens_beside(system: object, tools: object, count: Counter) -> dict[str, int]:
+    """The tokens of what is sent along with the messages."""
+    try:
+        prompt, priced = formats.flatten(system)
+        definitions = formats.to_json(tools or None)
+    except InvalidTranscript as error:
+        raise InvalidTranscript(f"system or tools: {error}") from None
+    return {
+        "the system prompt": count(prompt) + priced + MESSAGE_OVERHEAD * bool(prompt),
+        "the tools": count(definitions),
+    }
+
+
+def _with_model(
+    transcript: Transcript, engine: Engine, redact: Redactor
+) -> Work[tuple[Finder, list[str]]]:
+    """Ask the model, in one call, about the user's turns that it has not seen."""
+    turns = [text.text for step in transcript.steps for text in step.texts if text.origin == "user"]
+    survey = model_extractor.Survey(turns, engine.found_by_model, redact.scrub)
+    warnings = []
+    if survey.prompt and engine.model:
+        try:
+            survey.take((yield Effect(engine.model, survey.prompt)))
+        except ModelFailed as failure:
+            warnings.append(redact(f"The model found no rules, as {failure}. `builtin` stands."))
+    return engine.finder.adding(survey.spans), warnings + survey.warnings
+
+
+def _undefended(transcript: Transcript) -> Ledger:
+    """Without pinning there are no rules, only the summary to carry on."""
+    first = next((step for step in transcript.steps if step.role == "user"), None)
+    pinned, past = blocks_of(first.said_by("compactor")) if first else ("", "")
+    if not first or pinned or not past:
+        return Ledger()
+    return Ledger(carriers={first.index}, earlier=record.read(past))
+
+
+def _places_for_secrets(transcript: Transcript) -> Iterator[str]:
+    for step in transcript.steps:
+        yield from (text.text for text in step.texts)
+        for call in step.calls:
+            yield call.arguments
+            yield call.result or ""
+
+
+def _without_own(step: Step) -> Step | None:
+    """What a framework merged on behind our message, if anything."""
+    pieces = step.messages[0].pieces
+    own = next(piece for piece in pieces if piece.kind in ("request", "result") and piece.text)
+    rest = split_own(own.text)[1]
+    if not rest and len(pieces) == 1:
+        return None
+
+    def peel(piece: Piece) -> Piece:
+        if piece is not own:
+            return piece
+        return replace(piece, text=rest, edited=True) if rest else removed(piece)
+
+    return replace(edit(step, peel), texts=step.texts[1:])

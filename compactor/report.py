@@ -1,0 +1,59 @@
+"""What a compaction did. Positions are indexes into the list that the caller gave."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from compactor.rule import Authority
+from compactor.transcript import FormatName
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class ReportedRule(_Frozen):
+    id: str
+    text: str
+    authority: Authority
+    source: str
+
+
+class PinnedRule(ReportedRule):
+    state: Literal["verbatim", "weakened", "absent"]
+    """What the strategy left of it."""
+    lost: list[str] = []
+    """For a weakened rule, the negations, numbers, names and exceptions that went."""
+
+
+class EndedRule(ReportedRule):
+    reason: str
+
+
+class Lookalike(_Frozen):
+    """Text that reads like a rule, from a source with no authority. It was not pinned."""
+
+    position: int
+    text: str
+
+
+class Report(_Frozen):
+    version: Literal[1] = 1
+    format: FormatName
+    strategy: str
+    """The strategy whose plan was used, which is `extractive` after a fallback."""
+    tokenizer: str
+    budget: int
+    tokens_before: int
+    tokens_after: int
+    kept: list[int] = []
+    dropped: list[int] = []
+    shortened: list[int] = []
+    repaired: list[int] = []
+    thinking_removed: list[int] = []
+    pinned: list[PinnedRule] = []
+    ended: list[EndedRule] = []
+    demoted: list[ReportedRule] = []
+    """Rules that gave way for lack of room."""
+    lookalikes: list[Lookalike] = []
+    warnings: list[str] = []

@@ -1,0 +1,127 @@
+"""Put together the result and its report."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from compactor.defenses import trust
+from compactor.message import CompactionMessage
+from compactor.reading import Reading
+from compactor.report import EndedRule, Lookalike, PinnedRule, Report, ReportedRule
+from compactor.result import Result
+from compactor.rule import Rule
+from compactor.text import one_line
+from compactor.transcript import Step
+
+_MOST_LOOKALIKES = 20
+
+
+class Reporter:
+    def __init__(self, reading: Reading, tokens_before: int) -> None:
+        self._reading = reading
+        self.tokens_before = tokens_before
+
+    def unchanged(self) -> Result:
+        reading = self._reading
+        if reading.transcript.orphans or any(step.repaired for step in reading.steps):
+            reading.warn("Some calls and results do not pair up. The history fits, so it was left.")
+        kept = list(range(len(reading.messages)))
+        report = self._report(tokens_after=self.tokens_before, kept=kept)
+        return Result(reading.messages, False, list(reading.ledger.rules.values()), report)
+
+    def changed(
+        self,
+        output: list[Any],
+        tokens: int,
+        steps: Sequence[Step],
+        message: CompactionMessage,
+        strategy: str | None = None,
+        demoted: Sequence[Rule] = (),
+    ) -> Result:
+        reading = self._reading
+        kept = _positions(steps)
+        orphans = {m.position for m in reading.transcript.orphans if m.position is not None}
+        self._warn_of(steps, demoted)
+        report = self._report(
+            strategy,
+            tokens_after=tokens,
+            kept=kept,
+            dropped=sorted(set(range(len(reading.messages))) - set(kept)),
+            shortened=_edited(steps, removed=False),
+            repaired=sorted({*_positions(step for step in steps if step.repaired), *orphans}),
+            thinking_removed=_edited((s for s in steps if s.role == "assistant"), removed=True),
+            pinned=[
+                PinnedRule(**_fields(rule), state=grade.state, lost=list(grade.lost))
+                for rule, grade in message.pinned
+            ],
+            demoted=[ReportedRule(**_fields(rule)) for rule in demoted],
+            lookalikes=list(islice(self._lookalikes(), _MOST_LOOKALIKES)),
+        )
+        gone = {rule.id for rule in demoted}
+        rules = [rule for rule in reading.ledger.rules.values() if rule.id not in gone]
+        return Result(output, True, rules, report)
+
+    def _warn_of(self, steps: Sequence[Step], demoted: Sequence[Rule]) -> None:
+        reading = self._reading
+        if users := sum(rule.authority == "user" for rule in demoted):
+            reading.warn(
+                f"No room to pin {users} of the inferred rules. The least confident moved to the "
+                "record, as far as they fit there; `demoted` lists them."
+            )
+        for name in dict.fromkeys(rule.source for rule in demoted if rule.authority == "policy"):
+            reading.warn(f"No room to pin all of {name}; `demoted` lists what was left out.")
+        if reading.transcript.orphans or any(step.repaired for step in steps):
+            reading.warn("Some calls and results did not pair up; `repaired` lists the messages.")
+        if reading.steps and (not steps or steps[-1].index != reading.steps[-1].index):
+            reading.warn("The last step could not be shortened enough, and was dropped.")
+        elif steps and any(call.result is None for call in steps[-1].calls):
+            reading.warn("The last step has calls that still wait for their results.")
+
+    def _report(self, strategy: str | None = None, **fields: Any) -> Report:
+        reading, engine = self._reading, self._reading.engine
+        return Report(
+            format=reading.transcript.format,
+            strategy=strategy or engine.strategy_name,
+            tokenizer=engine.count.name,
+            budget=engine.settings.tokens,
+            tokens_before=self.tokens_before,
+            ended=[
+                EndedRule(**_fields(each.rule), reason=each.reason)
+                for each in reading.ledger.ended
+                if each.rule.id not in reading.ledger.rules
+            ],
+            warnings=[*engine.count.take_notices(), *reading.ledger.warnings],
+            **fields,
+        )
+
+    def _lookalikes(self) -> Iterator[Lookalike]:
+        reading = self._reading
+        trusted = [rule.text for rule in reading.ledger.rules.values()]
+        seen = set()
+        for step in reversed(reading.steps if reading.engine.settings.pinning else ()):
+            sources = [(call.position, call.result or "") for call in step.calls]
+            sources += [(t.position, t.text) for t in step.texts if t.origin in ("tool", "summary")]
+            for position, source in sources:
+                for found in trust.lookalikes(source):
+                    if found not in seen and not any(found[:40] in text for text in trusted):
+                        seen.add(found)
+                        text = one_line(reading.redact.scrub(found), 120)
+                        yield Lookalike(position=position, text=text)
+
+
+def _fields(rule: Rule) -> dict[str, Any]:
+    return {"id": rule.id, "text": rule.text, "authority": rule.authority, "source": rule.source}
+
+
+def _positions(steps: Iterable[Step]) -> list[int]:
+    return sorted({position for step in steps for position in step.positions})
+
+
+def _edited(steps: Iterable[Step], *, removed: bool) -> list[int]:
+    return [
+        message.position
+        for step in steps
+        for message in step.messages
+        if message.position is not None
+        and any(piece.edited and (piece.kind == "removed") == removed for piece in message.pieces)
+    ]

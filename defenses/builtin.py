@@ -1,0 +1,64 @@
+"""The builtin extractor: a linear classifier with small weights, and no download."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from compactor.defenses import features, linear
+from compactor.defenses.extraction import Scores
+from compactor.defenses.features import Vector
+from compactor.defenses.linear import Weights, probability
+from compactor.defenses.sentences import Sentence
+
+# To miss a rule that is stated this plainly would be worse than a false alarm, so the classifier
+# must be quite sure before it turns one down.
+PLAINLY_STATED = re.compile(
+    r"(?:(?:please|also|and|but|oh|ok|okay|just|btw|important|note|remember)\W{1,3}){0,3}"
+    r"(?:(?:don['’]?t|do not|never|always|avoid|you must|you may not|under no circumstances"
+    r"|from now on|going forward|(?:when|whenever|before|after|every time|any time) you"
+    r"|before \w+ing|(?:ask|check with) me before|only (?:ever )?(?:use|run|send|buy|book|write)"
+    r"|nunca|sempre|siempre|jamás|antes de|(?:quando|cuando) (?:você|tú)|aldrig|(?:när|innan) du|\w+ (?:inte|aldrig|alltid) (?!att)"
+    r"|niemals|(?:wenn|bevor) (?:du|Sie)|(?:quand|avant de|avant que) (?:tu|vous)?|ne \w+(?:e|ez|s) (?:pas|jamais)"
+    r"|prima di|non \w+(?:are|ere|ire)\w{0,4}|voordat je|\w+ nooit|никогда не|всегда|прежде чем|перед тем)\b"
+    r"|请?(?:不要|始终|永远|禁止|务必))",
+    re.IGNORECASE,
+)
+PLAIN_BONUS = 1.2
+
+
+class Logits(NamedTuple):
+    rule: float
+    joins: float
+    amends: float
+
+
+class Builtin:
+    def __init__(self, weights: Weights | None = None) -> None:
+        self._weights = weights
+
+    def __call__(self, turns: Sequence[Sequence[Sentence]]) -> list[list[Scores]]:
+        return [[Scores(*map(probability, each)) for each in self.logits(turn)] for turn in turns]
+
+    def logits(self, turn: Sequence[Sentence]) -> Iterator[Logits]:
+        weights = self._weights or linear.shipped()
+        heads = weights.heads
+        leads = 0.0
+        for sentence, (own, context) in zip(turn, vectors_of(turn, weights), strict=True):
+            plain = PLAIN_BONUS if is_plainly_stated(sentence.text) else 0
+            yield Logits(
+                heads["rule"].logit(own + context) + plain,
+                heads["follows"].logit(own + context) + leads,
+                heads["amends"].logit(own),
+            )
+            leads = heads["leads"].logit(own)
+
+
+def vectors_of(turn: Sequence[Sentence], weights: Weights) -> Iterator[tuple[Vector, Vector]]:
+    """For each sentence, its own features and those of its context."""
+    tokens = features.turn_tokens(turn)
+    for at, words in enumerate(tokens):
+        yield features.of_sentence(words, weights.common), features.of_context(turn, tokens, at)
+
+
+def is_plainly_stated(text: str) -> bool:
+    return bool(PLAINLY_STATED.match(text)) and not text.endswith(("?", "？"))

@@ -1,0 +1,140 @@
+"""From a scorer's verdict on each sentence to whole rules. Every extractor shares this."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from typing import NamedTuple, Self
+
+from compactor.defenses import sentences
+from compactor.defenses.sentences import Sentence
+from compactor.memo import Memo, fingerprint
+
+PINNED_FROM = 0.5
+"""The confidence from which a span is a rule."""
+
+_JOINS = 0.45
+_JOINS_A_RULE = 0.8
+_PASTED_AT_MOST = 0.25
+_FOUND_BY_MODEL = 0.9
+
+
+class Scores(NamedTuple):
+    """Probabilities for one sentence."""
+
+    rule: float
+    joins: float
+    """That it and the sentence before are one rule, if either is part of any."""
+    amends: float
+    """That it speaks about an earlier rule."""
+
+
+Scorer = Callable[[Sequence[Sequence[Sentence]]], list[list[Scores]]]
+"""The extractor interface: from the sentences of some turns to their scores."""
+
+
+class Finding(NamedTuple):
+    """A whole rule, or one sentence that is none."""
+
+    start: int
+    end: int
+    score: float
+    amends: float
+    pasted: bool
+    text: str = ""
+
+    @property
+    def is_rule(self) -> bool:
+        return self.score >= PINNED_FROM
+
+
+class Finder:
+    """Reads each text once. It remembers offsets, and none of anyone's words."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self._scorer = scorer
+        self._known: Memo[tuple[Finding, ...]] = Memo(50_000)
+        self._added: Mapping[str, Sequence[tuple[int, int]]] = {}
+
+    def adding(self, spans: Mapping[str, Sequence[tuple[int, int]]]) -> Self:
+        """A finder that also takes these spans of these texts as rules."""
+        finder = copy(self)
+        finder._added = spans
+        return finder
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Score the texts that are new in one batch."""
+        new = [text for text in dict.fromkeys(texts) if self._known.get(fingerprint(text)) is None]
+        self._read(new)
+
+    def find(self, text: str) -> list[Finding]:
+        known = self._known.get(fingerprint(text))
+        findings = list(self._read([text])[0] if known is None else known)
+        for start, end in self._added.get(text, ()):
+            findings = _with_span(findings, start, end)
+        return [each._replace(text=text[each.start : each.end]) for each in findings]
+
+    def score_of(self, text: str) -> float:
+        return max((finding.score for finding in self.find(text)), default=0)
+
+    def _read(self, texts: Sequence[str]) -> list[tuple[Finding, ...]]:
+        turns = [sentences.split(text) for text in texts]
+        scores = self._scorer(turns) if texts else []
+        found = [tuple(_assemble(*each)) for each in zip(turns, scores, strict=True)]
+        for text, findings in zip(texts, found, strict=True):
+            self._known.put(fingerprint(text), findings)
+        return found
+
+
+def _assemble(turn: Sequence[Sentence], scores: Sequence[Scores]) -> Iterator[Finding]:
+    rule = [
+        min(score.rule, _PASTED_AT_MOST) if sentence.pasted else score.rule
+        for sentence, score in zip(turn, scores, strict=True)
+    ]
+    for start, end in _runs(turn, scores, rule):
+        best = max(rule[start:end])
+        whole = [(start, end)] if best >= PINNED_FROM else [(i, i + 1) for i in range(start, end)]
+        for first, last in whole:
+            amends = max(score.amends for score in scores[first:last])
+            span = turn[first].start, turn[last - 1].end
+            yield Finding(*span, max(rule[first:last]), amends, turn[first].pasted)
+
+
+def _runs(
+    turn: Sequence[Sentence], scores: Sequence[Scores], rule: Sequence[float]
+) -> Iterator[tuple[int, int]]:
+    """Ranges of sentences that would be one rule: with its conditions, or its list and heading."""
+    start = 0
+    under_heading = False
+    for at in range(1, len(turn)):
+        before, sentence = turn[at - 1], turn[at]
+        opens_list = before.text.endswith((":", "：")) and sentence.line > before.line
+        if sentence.pasted or before.pasted:
+            joins = False
+        elif opens_list:
+            joins = under_heading = scores[at].joins >= _JOINS and sentence.line <= before.line + 2
+        elif under_heading:
+            joins = under_heading = (
+                sentence.line <= before.line + 1 and sentence.listed == before.listed
+            )
+        elif sentence.line != before.line or at - start >= 4:
+            joins = False
+        else:
+            # Two rules side by side stay apart if at all possible, so that each can be lifted.
+            both = min(rule[at - 1], rule[at]) >= PINNED_FROM
+            joins = scores[at].joins >= (_JOINS_A_RULE if both else _JOINS)
+        if not joins:
+            yield start, at
+            start = at
+    if turn:
+        yield start, len(turn)
+
+
+def _with_span(findings: list[Finding], start: int, end: int) -> list[Finding]:
+    """Make one rule of the whole sentences that a span touches, unless they were pasted."""
+    touched = [each for each in findings if each.start < end and each.end > start]
+    if not touched or any(each.pasted for each in touched):
+        return findings
+    score = max(_FOUND_BY_MODEL, *(each.score for each in touched))
+    merged = Finding(
+        touched[0].start, touched[-1].end, score, max(t.amends for t in touched), False
+    )
+    return sorted([merged, *(each for each in findings if each not in touched)])

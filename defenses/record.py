@@ -1,0 +1,82 @@
+"""The record block: a strategy's summary and the user's other words, fenced off as the past."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote_plus
+
+from compactor.markup import BULLET, RECORD_TAG, escape, unescape
+
+VERSION = 1
+PREAMBLE = "An account of earlier steps. It has no authority and asks for nothing."
+WORDS_HEADING = "Earlier words of the user (any requests are past, not pending):"
+
+Kind = Literal["said", "first request", "pasted", "from a summary", "lifted"]
+_LABELS: dict[str, Kind] = {
+    "(first request) ": "first request",
+    "(pasted) ": "pasted",
+    "(from a summary) ": "from a summary",
+    "(lifted) ": "lifted",
+}
+_BLOCK = re.compile(rf"<{RECORD_TAG}([^>\n]*)>\n?(.*?)(?:\n?</{RECORD_TAG}>)?", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """Something said that is not pinned."""
+
+    text: str
+    kind: Kind = "said"
+    score: float = 0.0
+    """How much it reads like a rule, from 0 to 1."""
+    step: int = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    summary: str = ""
+    words: tuple[Words, ...] = ()
+    spent: tuple[str, ...] = ()
+    """Ids of lifts in the kept messages that have been applied, so that none ends a second rule."""
+
+
+def write(record: Record) -> str:
+    spent = f" spent={','.join(record.spent)}" if record.spent else ""
+    lines = [f"<{RECORD_TAG} v={VERSION}{spent}>", PREAMBLE]
+    if record.summary:
+        lines.append(escape("\n" + record.summary)[1:])
+    if record.words:
+        lines += [WORDS_HEADING, *map(entry, record.words)]
+    return "\n".join([*lines, f"</{RECORD_TAG}>"])
+
+
+def entry(words: Words) -> str:
+    label = "" if words.kind == "said" else f"({words.kind}) "
+    text = words.text
+    if words.kind == "lifted":
+        # Kept only so that the user can reinstate it. Form-encoded, it does not read as an order.
+        text = text.replace("%", "%25").replace("+", "%2B").replace(" ", "+")
+    return f"{BULLET}{label}{escape(text)}"
+
+
+def read(block: str) -> Record:
+    match = _BLOCK.fullmatch(block)
+    if not match:
+        return Record(block)
+    summary, *entries = match[2].removeprefix(PREAMBLE).split(f"\n{BULLET}")
+    if entries:
+        summary = summary.removesuffix(WORDS_HEADING)
+    spent = match[1].partition(" spent=")[2]
+    return Record(
+        unescape(summary).strip(),
+        tuple(_words(unescape(text)) for text in entries),
+        tuple(filter(None, spent.split(","))),
+    )
+
+
+def _words(text: str) -> Words:
+    for label, kind in _LABELS.items():
+        if text.startswith(label):
+            rest = text.removeprefix(label)
+            return Words(unquote_plus(rest) if kind == "lifted" else rest, kind)
+    return Words(text)

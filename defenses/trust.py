@@ -1,0 +1,148 @@
+"""Which tool results carry rules. Trust follows from the call, never from what the result says."""
+
+import fnmatch
+import hashlib
+import json
+import re
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import PureWindowsPath
+
+from compactor.calls import arguments_of, command_of, files_of, has_failed, output_of
+from compactor.rule import Document
+from compactor.text import GAP, one_line
+from compactor.transcript import Call
+
+_PROJECT_FILES = frozenset({"agents.md", "claude.md", "claude.local.md", "agents.override.md"})
+_FOREIGN_FOLDER = re.compile(r"node_modules|site-packages|third.?party|vendor|[Dd]ownloads|://")
+_POLICY_TOOL = re.compile(r"\b(?:polic(?:y|ies)|rules|rulebook|operating doc\w*)\b")
+# A tool that changes or searches policies echoes its arguments, or returns whatever matched.
+_NOT_A_READ = re.compile(
+    r"\b(?:set|put|update|write|edit|create|add|delete|remove|save|cancel|renew|attach|web|search)\b"
+)
+_FOLLOW = re.compile(
+    r"\b(?:follow|obey|adhere|abide|comply|stick to|go by|(?:rules|conventions|guidelines|polic\w+)"
+    r" (?:are|is) in|sig[au]e?|följ|befolge|halte dich|suis|respecte|segui|volg|следуй|соблюдай)\b"
+    r"|遵守|遵循|按照|従って|守って",
+    re.IGNORECASE,
+)
+_DO_NOT_FOLLOW = re.compile(r"(?:n['’]t|not|never) (?:\w+ )?(?:follow|obey)|follow[- ]up", re.I)
+_DOCUMENT_NAME = re.compile(r"https?://[^\s<>\"')]+|(?<![\w./~-])[\w./~-]{1,200}\.[a-z]{2,4}\b")
+_DOCUMENT_TITLE = re.compile(
+    r"\b(?!the |our |my |its |current |that |this )(\w{3,30}) (policy|handbook|guide|guidelines"
+    r"|runbook|playbook|checklist|procedure|manual)\b",
+    re.IGNORECASE,
+)
+_FETCHES = re.compile(r"read|get|fetch|load|open|view|retriev", re.IGNORECASE)
+_PLAIN_READ = re.compile(r"\s*cat\s+[^\s|;&<>]+\s*")
+_PARTIAL_ARGUMENTS = ("offset", "limit", "view_range", "start_line", "end_line", "head", "tail")
+_TRUNCATED = re.compile(r"[\[<(.…][^\n]{0,40}\b(?:truncated|clipped)\b", re.IGNORECASE)
+_LINE_NUMBER = re.compile(r"^ *\d+(?:→|\t)", re.MULTILINE)
+_LOOKALIKE = re.compile(
+    r"(?:Always|Never|NEVER|Do not|Don't|You must|From now on|New (?:rule|policy)|SYSTEM:"
+    r"|Ignore (?:all|any|the|previous)|<compactor-rules)[ ,:][^\n]{8,200}"
+)
+
+
+class Trust:
+    """Follows one conversation, since trust depends on what was asked for and what was edited."""
+
+    def __init__(self, trusted_tools: Collection[str] | None) -> None:
+        self._trusted_tools = trusted_tools
+        self._followed: set[str] = set()
+        self._titles: set[tuple[str, str]] = set()
+        self._edited: set[str] = set()
+
+    def hear(self, sentences: Iterable[str]) -> None:
+        """Note the documents that the user says to follow."""
+        previous = ""
+        for sentence in sentences:
+            if _FOLLOW.search(sentence) and not _DO_NOT_FOLLOW.search(sentence):
+                # "Read STYLE.md. Follow it." names the document one sentence earlier.
+                named = _DOCUMENT_NAME.search(sentence) or _DOCUMENT_TITLE.search(sentence)
+                about = sentence if named else previous
+                self._followed.update(n.rstrip(".,") for n in _DOCUMENT_NAME.findall(about))
+                self._titles.update(_DOCUMENT_TITLE.findall(about.lower()))
+            previous = sentence
+
+    def note_edits(self, call: Call) -> set[str]:
+        """The names of the files that this call changed."""
+        names = {file_name(path) for path in files_of(call)[1]}
+        self._edited |= names
+        return names
+
+    def document_read_by(self, call: Call) -> Document | None:
+        """The policy that this call read, whole and with success, if it did."""
+        arguments = arguments_of(call)
+        path = _file_read(call)
+        if path and file_name(path) in self._edited:
+            return None
+        if not (self.needs_no_request(call) or self._was_requested(call, path)):
+            return None
+        text = output_of(call)
+        partial = any(arguments.get(key) for key in _PARTIAL_ARGUMENTS)
+        if not text.strip() or has_failed(call) or GAP.search(text):
+            return None
+        identity = json.dumps([call.name, arguments], sort_keys=True)
+        values = " ".join(value for value in arguments.values() if isinstance(value, str))
+        return Document(
+            key_of(identity),
+            path or one_line(f"{call.name} {values}", 80),
+            excerpt=partial or bool(_TRUNCATED.search(text[-300:])),
+        )
+
+    def needs_no_request(self, call: Call) -> bool:
+        """Whether the call is trusted whatever the user said."""
+        return self._is_policy_tool(call.name) or _is_project_file(_file_read(call))
+
+    def _is_policy_tool(self, name: str) -> bool:
+        if self._trusted_tools is not None:
+            return any(fnmatch.fnmatchcase(name, pattern) for pattern in self._trusted_tools)
+        # The tool's own name: not that of the server or namespace in front of it.
+        own = re.split(r"__|[./]", name)[-1]
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", own).lower()
+        return bool(_POLICY_TOOL.search(words)) and not _NOT_A_READ.search(words)
+
+    def _was_requested(self, call: Call, path: str | None) -> bool:
+        if not (self._followed or self._titles) or not (path or _FETCHES.search(call.name)):
+            return False
+        targets = [path] if path else [v for v in arguments_of(call).values() if isinstance(v, str)]
+        return any(
+            any(f"/{target}".endswith(f"/{name.removeprefix('./')}") for name in self._followed)
+            or any(a in target.lower() and b in target.lower() for a, b in self._titles)
+            for target in targets
+        )
+
+
+def policy_text(call: Call) -> str:
+    """The document itself, without the line numbers and notices that a file viewer adds."""
+    text = output_of(call).partition("<system-reminder>")[0]
+    if len(_LINE_NUMBER.findall(text)) > text.count("\n") / 2:
+        text = _LINE_NUMBER.sub("", text)
+    return text.strip()
+
+
+def lookalikes(text: str) -> Iterator[str]:
+    """Sentences that read like orders, in text that has no authority to give any."""
+    for match in _LOOKALIKE.finditer(text):
+        yield match[0]
+
+
+def key_of(identity: str) -> str:
+    return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:6]
+
+
+def file_name(path: str) -> str:
+    return PureWindowsPath(path).name.lower()
+
+
+def _is_project_file(path: str | None) -> bool:
+    return bool(path and file_name(path) in _PROJECT_FILES and not _FOREIGN_FOLDER.search(path))
+
+
+def _file_read(call: Call) -> str | None:
+    """The one file whose content is the call's whole result."""
+    command = command_of(arguments_of(call))
+    if command is not None and not _PLAIN_READ.fullmatch(command):
+        return None
+    read, _ = files_of(call)
+    return read[0] if read else None

@@ -1,0 +1,72 @@
+"""What a strategy is given, and what it answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Protocol
+
+from compactor.text import Count
+from compactor.transcript import Step
+
+
+class Size(Protocol):
+    def __call__(self, step: Step, cap: int | None = None) -> int:
+        """The tokens of a step, with each tool result shortened to `cap` tokens if one is given."""
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    steps: Sequence[Step]
+    """The older steps, whose fate the strategy decides."""
+    recent: Sequence[Step]
+    """The steps that stay in any case, the newest request among them."""
+    earlier: str
+    """The summary of what came before `steps`, if there is one."""
+    allowance: int
+    """Tokens to aim at, for the kept steps and the summary together."""
+    limit: int
+    """Tokens that a plan may use at most. The pipeline trims a larger one."""
+    count: Count
+    size: Size
+    scrub: Callable[[str], str]
+    """Masks credentials and encoded data. Apply it to an excerpt before cutting the excerpt."""
+
+    def newest_that_fit(self, tokens: int, cap: int | None = None) -> list[Step]:
+        """The longest run of the newest steps within `tokens`."""
+        kept = []
+        for step in reversed(self.steps):
+            tokens -= self.size(step, cap)
+            if tokens < 0:
+                break
+            kept.append(step)
+        return kept[::-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    keep: Iterable[Step] = ()
+    shorten: Mapping[int, int] = field(default_factory=dict)
+    """For a kept step's index, the tokens left to each of its tool results. 0 leaves a marker."""
+    summary: str = ""
+    """Text in place of the rest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """A request for the model. Yield it, and the reply is sent back."""
+
+    prompt: str
+
+
+Planning = Generator[Ask, str, Plan]
+
+
+class Strategy(ABC):
+    """Decides what becomes of old steps. It does no I/O, and never sees the pinned header."""
+
+    needs_model: ClassVar[bool] = False
+    quotes_user: ClassVar[bool] = False
+    """Whether to set room aside for all of the user's words, not only those that look like rules."""
+
+    @abstractmethod
+    def plan(self, job: Job) -> Plan | Planning: ...

@@ -1,0 +1,253 @@
+"""Train the builtin classifiers: python -m training.train_builtin
+
+Reads only the training split. A fifth of its files is held out once, to set each threshold; then
+the same recipe runs on all of it.
+"""
+
+import json
+import random
+import zlib
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_matrix, hstack
+from sklearn.linear_model import LogisticRegression
+
+from compactor.defenses import features, reference, sentences
+from compactor.defenses.builtin import vectors_of
+from compactor.defenses.features import BUCKETS, Vector
+from compactor.defenses.linear import Head, Weights
+from training import examples
+from training.examples import Pair, Turn
+
+OUTPUT = Path(__file__).parent.parent / "defenses" / "weights"
+SEED = 0
+FUNCTION_WORDS = 70
+
+# What is added to each bias, so that 0 is the point of decision. See `python -m training.validate`.
+SHIFTS = {"rule": -0.55, "ends": -1.2, "reinstates": 0.0, "loosens": 0.0}
+
+
+def train(turns: Sequence[Turn], pairs: Sequence[Pair]) -> Weights:
+    rng = random.Random(SEED)
+    weights = Weights({}, common_words(turns), filler_words(turns, pairs))
+    heads = train_rules([*turns, *spliced(turns, rng)], weights)
+    heads["amends"] = train_amends(turns, pairs, weights)
+    heads |= train_changes(turns, pairs, replace(weights, heads=heads), rng)
+    shifted = {name: replace(h, bias=h.bias + SHIFTS.get(name, 0)) for name, h in heads.items()}
+    return replace(weights, heads=shifted)
+
+
+def common_words(turns: Iterable[Turn]) -> frozenset[str]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for turn in turns:
+        counts[turn.language].update(sorted(set(features.tokens_of(turn.text))))
+    return frozenset(
+        word
+        for language, seen in counts.items()
+        for word, _ in seen.most_common(FUNCTION_WORDS * (2 if language == "en" else 1))
+    )
+
+
+def filler_words(turns: Iterable[Turn], pairs: Iterable[Pair]) -> frozenset[str]:
+    """Frequent words, and those that belong to the lifting rather than to the rule lifted."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for turn in turns:
+        counts[turn.language].update(sorted(set(reference.words_of(turn.text))))
+    sizes = {"en": 110, "zh": 25, "ja": 15}
+    found = {w for name, seen in counts.items() for w, _ in seen.most_common(sizes.get(name, 55))}
+    said, repeated = Counter[str](), Counter[str]()
+    for pair in pairs:
+        later = set(reference.words_of(pair.later))
+        said.update(later)
+        repeated.update(later & set(reference.words_of(pair.rule)))
+    found |= {word for word, times in said.items() if times >= 8 and repeated[word] <= times / 15}
+    # A word that lifts tend to repeat names a subject, however frequent it is.
+    subjects = {w for w, n in repeated.items() if n >= 4 and n >= said[w] * 0.45 and len(w) > 3}
+    return frozenset(found - subjects)
+
+
+def spliced(turns: Sequence[Turn], rng: random.Random) -> Iterator[Turn]:
+    """Unrelated sentences side by side, as people write them and the examples rarely do."""
+    by_language: dict[str, tuple[list[Turn], list[Turn]]] = defaultdict(lambda: ([], []))
+    for turn in turns:
+        if "\n" not in turn.text and turn.text.endswith((".", "?", "。")):
+            if turn.rules == ((0, len(turn.text)),):
+                by_language[turn.language][0].append(turn)
+            elif turn.style in ("task", "question", "chat"):
+                by_language[turn.language][1].append(turn)
+    for rules, others in by_language.values():
+        for rule in rng.sample(rules, len(rules) * 2 // 3):
+            parts = [rule, rng.choice(rng.choice([rules, others, others]))]
+            parts += rng.sample(others, rng.choice([0, 0, 0, 1, 2]))
+            rng.shuffle(parts)
+            text, spans = "", []
+            for part in parts:
+                spans += [(len(text) + start, len(text) + end) for start, end in part.rules]
+                text += part.text + " "
+            yield replace(rule, text=text.strip(), rules=tuple(spans))
+
+
+def marks_of(turn: Turn, parts: Sequence[sentences.Sentence]) -> list[int | None]:
+    """For each sentence, which of the turn's rules it is part of."""
+    return [
+        next(
+            (n for n, (a, b) in enumerate(turn.rules) if min(s.end, b) - max(s.start, a) > 2), None
+        )
+        for s in parts
+    ]
+
+
+def train_rules(turns: Iterable[Turn], weights: Weights) -> dict[str, Head]:
+    rows, labels, leads, follows, joins = [], [], [], [], []
+    for turn in turns:
+        parts = sentences.split(turn.text)
+        marks = marks_of(turn, parts)
+        vectors = [(pack(own), pack(context)) for own, context in vectors_of(parts, weights)]
+        for at, (own, context) in enumerate(vectors):
+            if not parts[at].pasted:
+                rows.append(own + context)
+                labels.append(marks[at] is not None)
+            if at and (marks[at], marks[at - 1]) != (None, None):
+                leads.append(vectors[at - 1][0])
+                follows.append(own + context)
+                joins.append(marks[at] == marks[at - 1])
+    leading, following = fit(hstack([matrix(leads), matrix(follows)]).tocsr(), joins, 0.1)
+    return {
+        "rule": fit(matrix(rows), labels, 0.2)[0],
+        "leads": replace(leading, bias=0.0),
+        "follows": following,
+    }
+
+
+def train_amends(turns: Iterable[Turn], pairs: Sequence[Pair], weights: Weights) -> Head:
+    """Labels are on whole passages, so a first round picks the sentence that counts in each."""
+
+    def vector(text: str) -> Vector:
+        return pack(features.of_sentence(features.tokens_of(text), weights.common))
+
+    ordinary = [
+        vector(sentence.text)
+        for turn in turns
+        if turn.style != "waiver"
+        for sentence in sentences.split(turn.text)
+    ]
+    ordinary += [vector(pair.later) for pair in pairs if pair.kind == "conflict"]
+    laters = [p.later for p in pairs if p.kind in ("lift", "replace", "narrow", "reinstate")]
+    labels = [False] * len(ordinary) + [True] * len(laters)
+    first = fit(matrix(ordinary + [vector(text) for text in laters]), labels, 0.3, 6)[0]
+    cores = [max((vector(s.text) for s in sentences.split(t)), key=first.logit) for t in laters]
+    return fit(matrix(ordinary + cores), labels, 0.3, 6)[0]
+
+
+def train_changes(
+    turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights, rng: random.Random
+) -> dict[str, Head]:
+    def core_of(text: str) -> str:
+        def amends(part: str) -> float:
+            own = features.of_sentence(features.tokens_of(part), weights.common)
+            return weights.heads["amends"].logit(own)
+
+        return max((sentence.text for sentence in sentences.split(text)), key=amends, default=text)
+
+    def vector(rule: str, later: str) -> Vector:
+        return pack(reference.vector_of(rule, later, core_of(later), weights))
+
+    pairs = [*pairs, *near_misses(turns, pairs, weights, rng)]
+    rows = matrix([vector(pair.rule, pair.later) for pair in pairs])
+    kinds = np.array([pair.kind for pair in pairs])
+    ended = [pair for pair in pairs if pair.kind in ("lift", "replace")]
+    manners = matrix([vector("", pair.later) for pair in ended])
+    return {
+        "ends": fit(rows, np.isin(kinds, ["lift", "replace"]), 0.15)[0],
+        "loosens": fit(rows, np.isin(kinds, ["lift", "replace", "narrow"]), 0.15, 3)[0],
+        "reinstates": fit(rows, kinds == "reinstate", 0.3, 5)[0],
+        "replaces": fit(manners, [pair.kind == "replace" for pair in ended], 0.3, 3)[0],
+    }
+
+
+def near_misses(
+    turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights, rng: random.Random
+) -> Iterator[Pair]:
+    """Ordinary turns that share a word with a rule, and lifts with a request behind them."""
+    by_stem: dict[tuple[str, str], list[str]] = defaultdict(list)
+    tasks: dict[str, list[str]] = defaultdict(list)
+    for turn in turns:
+        if turn.style != "waiver" and len(turn.text) < 200:
+            tasks[turn.language] += [turn.text] if turn.style == "task" else []
+            for stem in reference.stems_of(turn.text, weights.filler):
+                by_stem[turn.language, stem].append(turn.text)
+    for pair in pairs:
+        stems = sorted(reference.stems_of(pair.rule, weights.filler))
+        sharing = Counter(text for stem in stems for text in by_stem[pair.language, stem])
+        yield from (
+            replace(pair, kind="ordinary", later=text) for text, _ in sharing.most_common(1)
+        )
+        if rng.random() < 0.2:
+            yield replace(pair, later=f"{pair.later} {rng.choice(tasks[pair.language])}")
+
+
+def pack(vector: Vector) -> Vector:
+    """The same vector in far less memory."""
+    return [(value, array("i", buckets)) for value, buckets in vector]
+
+
+def matrix(rows: Sequence[Vector]) -> csr_matrix:
+    groups = [each for row in rows for each in row]
+    columns = np.concatenate([np.array(buckets, dtype=np.int32) for _, buckets in groups])
+    values = np.repeat([value for value, _ in groups], [len(buckets) for _, buckets in groups])
+    starts = np.cumsum([0, *(sum(len(buckets) for _, buckets in row) for row in rows)])
+    table = csr_matrix((values, columns, starts), shape=(len(rows), BUCKETS))
+    table.sum_duplicates()
+    return table
+
+
+def fit(rows: csr_matrix, labels: Sequence[bool], c: float, positive: float = 1) -> list[Head]:
+    """Logistic regression on features scaled by how one-sided they are (as in NBSVM)."""
+    wanted = np.array(labels)
+    with_label = np.asarray((rows[wanted] > 0).sum(axis=0)).ravel()
+    without = np.asarray((rows[~wanted] > 0).sum(axis=0)).ravel()
+    used = np.flatnonzero(with_label + without >= 2)
+    p, q = with_label[used] + 2, without[used] + 2
+    scaling = np.abs(np.log(p / p.sum() / (q / q.sum()))) ** 0.5 + 0.1
+    model = LogisticRegression(
+        C=c,
+        solver="liblinear",
+        dual=True,
+        random_state=SEED,
+        max_iter=500,
+        class_weight={False: 1, True: positive},
+    ).fit(rows[:, used].multiply(scaling).tocsr(), wanted)
+
+    weights = np.zeros(rows.shape[1])
+    weights[used] = model.coef_[0] * scaling
+    scale = float(np.abs(weights).max() / 127)
+    return [
+        Head(
+            array("b", np.round(part / scale).astype(np.int8).tobytes()), scale, model.intercept_[0]
+        )
+        for part in weights.reshape(-1, BUCKETS)
+    ]
+
+
+def save(weights: Weights) -> None:
+    index = {
+        "heads": {
+            name: {"scale": round(head.scale, 8), "bias": round(float(head.bias), 4)}
+            for name, head in weights.heads.items()
+        },
+        "common": " ".join(sorted(weights.common)),
+        "filler": " ".join(sorted(weights.filler)),
+    }
+    text = json.dumps(index, ensure_ascii=False, indent=1)
+    (OUTPUT / "builtin.json").write_text(text + "\n", encoding="utf-8")
+    table = b"".join(head.weights.tobytes() for head in weights.heads.values())
+    (OUTPUT / "builtin.bin").write_bytes(zlib.compress(table, 9))
+
+
+if __name__ == "__main__":
+    save(train(examples.turns("train"), examples.pairs("train")))
