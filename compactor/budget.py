@@ -54,9 +54,10 @@ class Shares:
         then gives the same leading bytes, however many steps have been added behind it.
         """
         stride = self.stride(header)
-        wanted = self.aim - recent if exact or recent > stride else self.past
+        steady = not exact and recent <= stride
+        wanted = self.past if steady else self.aim - recent
         aim = min(max(wanted - header, self.least_past(header)), self.room - header - recent)
-        limit = min(self.aim - header, self.room - header - max(recent, stride))
+        limit = min(self.aim, self.room - stride) - header if steady else aim
         return aim, max(aim, limit)
 
 

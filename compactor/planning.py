@@ -1,6 +1,7 @@
 """Ask the strategy for a plan, and hold it to its limits. A failure costs only the summary."""
 
 from collections.abc import Generator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -96,7 +97,7 @@ def summarize(reading: Reading, steps: Sequence[Step], earlier: str) -> Work[str
             [formats.user_message(record.write(Record(summary)))] if summary else []
         )
         messages = opening + formats.write(batch, reading.transcript.format)
-        summary = yield from engine.ask(summarizer, messages)
+        summary = yield from engine.ask(summarizer, deepcopy(messages))
     return summary
 
 

@@ -22,7 +22,7 @@ _ASSIGNED = re.compile(
 )
 _STATED = re.compile(
     rf"(?P<name>{_NAME})(?P<sign>(?: (?:for|of|to|on)(?: [\w.@-]{{1,40}}){{1,4}}?)?"
-    rf"(?: (?:is now|is|was|é|es|är|ist|lautet|est|è|—):? |[是为は] ?| )){_VALUE}",
+    rf"(?: (?:is now|is|was|é|es|är|ist|lautet|est|è|—):?|:) |[是为は] ?| ){_VALUE}",
     re.IGNORECASE,
 )
 _SELF_EVIDENT = re.compile(

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from compactor.defenses import features, linear
+from compactor.defenses import features, linear, wording
 from compactor.defenses.extraction import Scores
 from compactor.defenses.features import Vector
 from compactor.defenses.linear import Weights, probability
+from compactor.defenses.reference import frames_of
 from compactor.defenses.sentences import Sentence
 
 # To miss a rule that is stated this plainly would be worse than a false alarm, so the classifier
@@ -23,7 +24,7 @@ PLAINLY_STATED = re.compile(
     r"|请?(?:不要|始终|永远|禁止|务必))",
     re.IGNORECASE,
 )
-PLAIN_BONUS = 1.2
+PLAIN_BONUS = 2.5
 
 
 class Logits(NamedTuple):
@@ -48,7 +49,7 @@ class Builtin:
             yield Logits(
                 heads["rule"].logit(own + context) + plain,
                 heads["follows"].logit(own + context) + leads,
-                heads["amends"].logit(own),
+                heads["amends"].logit(own + of_phrases(sentence.text)),
             )
             leads = heads["leads"].logit(own)
 
@@ -60,5 +61,12 @@ def vectors_of(turn: Sequence[Sentence], weights: Weights) -> Iterator[tuple[Vec
         yield features.of_sentence(words, weights.common), features.of_context(turn, tokens, at)
 
 
+def of_phrases(text: str) -> Vector:
+    """The set phrases with which people speak of earlier rules, alone and in pairs."""
+    frames = frames_of(wording.plain(text))
+    found = [f"frames {first} {second}" for first in frames for second in frames if first <= second]
+    return [(2.5, features.hashed(found))]
+
+
 def is_plainly_stated(text: str) -> bool:
-    return bool(PLAINLY_STATED.match(text)) and not text.endswith(("?", "？"))
+    return bool(PLAINLY_STATED.match(text.lstrip("\"“'*"))) and not text.endswith(("?", "？"))

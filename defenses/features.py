@@ -36,10 +36,10 @@ def tokens_of(text: str, *, keep_quotations: bool = False) -> list[str]:
 
 def turn_tokens(sentences: Sequence[Sentence]) -> list[list[str]]:
     """A quotation is someone else's words, unless the user says to remember or follow it."""
-    texts = [sentence.text for sentence in sentences]
+    texts = ["", *(sentence.text for sentence in sentences), ""]
     return [
-        tokens_of(text, keep_quotations=_adopts_quotation(previous, text))
-        for previous, text in pairwise(["", *texts])
+        tokens_of(text, keep_quotations=_adopts_quotation(*texts[at - 1 : at + 2]))
+        for at, text in enumerate(texts[1:-1], start=1)
     ]
 
 
@@ -118,6 +118,6 @@ def _plain(word: str) -> str:
     return word.lower().replace("’", "").replace("'", "") or "'"
 
 
-def _adopts_quotation(previous: str, text: str) -> bool:
+def _adopts_quotation(previous: str, text: str, following: str) -> bool:
     outside = QUOTATION.sub("", text)
-    return outside != text and bool(ADOPTS.search(f"{previous} {outside}"))
+    return outside != text and bool(ADOPTS.search(f"{previous} {outside} {following}"))

@@ -19,6 +19,7 @@ _PROJECT = Document(trust.key_of("project instructions"), "the project's instruc
 _LONGEST_REQUEST = 20_000
 _LIFTS_REMEMBERED = 5
 _NOTES_KEPT = 3
+_LIFTED, _REPLACED = "-", "+"
 
 
 @dataclass(frozen=True, slots=True)
@@ -199,13 +200,14 @@ class Bookkeeper:
             # An earlier round weighed it against the header. It must not find a second rule to end.
             self._spent.remove(seen)
             rules = [rule for rule in rules if rule.source != header.SOURCE and not rule.document]
-            if seen.endswith("!"):
-                used = {c.by: c.kind == "replace" for c in lifecycle.lifting_sentences(own)}
+            if seen != mark:
+                used = {max(own, key=lambda finding: finding.amends): seen.endswith(_REPLACED)}
         for change in list(lifecycle.changes(own, rules, self._lifted)):
             self._apply(change, step)
             if change.kind != "note":
                 used[change.by] = change.kind == "replace"
-        ledger.applied.append((step, mark + "!" * bool(used)))
+        outcome = _REPLACED if any(used.values()) else _LIFTED * bool(used)
+        ledger.applied.append((step, mark + outcome))
         return used
 
     def _apply(self, change: Change, step: int) -> None:

@@ -1,29 +1,34 @@
 """What a user's later words do to earlier rules: lift, replace, reinstate, or leave in doubt.
 
-To retire a rule that still holds is the worst error, so every check here can only keep a rule.
+To retire a rule that still holds is the worst error. So a set phrase must say that it ends, the
+words must name it and nothing else, nothing may qualify them, and a classifier must agree.
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from compactor.defenses import linear, reference, sentences
+from compactor.defenses import linear, sentences, wording
 from compactor.defenses.builtin import is_plainly_stated
 from compactor.defenses.extraction import Finding
 from compactor.defenses.linear import Weights
-from compactor.defenses.wording import CONTRAST, HEDGE, NAMES_A_RULE, ONE_TIME, PARTIAL
+from compactor.defenses.reference import Reference, frames_of
 from compactor.rule import Rule
 
 Kind = Literal["lift", "replace", "reinstate", "note"]
 
-AMENDS = 0.3
+AMENDS = 0.03
 """The score from which a sentence is compared with the rules at all."""
 
-_CANDIDATES = 5
+# The least that the `ends` classifier may say, as a logit.
+LIFTS_FROM = -1.5
+LIFTS_LOOSELY_FROM = 3.0
+REPLACES_FROM = 0.7
+NOTES_FROM = -1.0
+
 _MOST_SENTENCES = 6
 _LONGEST_RULE = 600
-_NOTE_UNNAMED = 0.85
+_NOTES_UNNAMED = 0.7
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +39,7 @@ class Change:
 
 
 def is_one_time_approval(text: str) -> bool:
-    return bool(ONE_TIME.search(text[:2000]))
+    return bool(wording.ONE_TIME.search(wording.plain(text[:2000])))
 
 
 def may_change_rules(turn: Sequence[Finding]) -> bool:
@@ -49,108 +54,120 @@ def changes(
 ) -> Iterator[Change]:
     weights = weights or linear.shipped()
     speaking = [at for at, finding in enumerate(turn) if finding.amends >= AMENDS]
-    for at in sorted(sorted(speaking, key=lambda at: -turn[at].amends)[:_MOST_SENTENCES]):
-        finding = turn[at]
-        passage = " ".join(each.text for each in turn[max(at - 1, 0) : at + 2])
-        if is_one_time_approval(passage):
+    settled: set[str] = set()
+    for at in sorted(speaking, key=lambda at: -turn[at].amends)[:_MOST_SENTENCES]:
+        around = turn[max(at - 1, 0) : at + 2]
+        passage = " ".join(each.text for each in around)
+        if is_one_time_approval(passage) or turn[at].text.endswith(("?", "？")):
             continue
-        judge = _Judge(finding, passage, weights)
-        change = judge.reinstating(lifted, live) or judge.ending(live) or judge.noting(live)
-        if change:
+        change = _weigh(turn[at], passage, live, lifted, weights)
+        if change and change.rule.id not in settled:
+            settled.add(change.rule.id)
             yield change
 
 
-def lifting_sentences(turn: Sequence[Finding], weights: Weights | None = None) -> list[Change]:
-    """For a turn that ended a rule which is no longer known: the sentence that did."""
-    finding = max(turn, key=lambda each: each.amends)
-    passage = " ".join(each.text for each in turn)
-    unknown = Rule("", "user", "")
-    return [
-        Change(_Judge(finding, passage, weights or linear.shipped()).manner(), unknown, finding)
+def _weigh(
+    finding: Finding, passage: str, live: Sequence[Rule], lifted: Sequence[Rule], weights: Weights
+) -> Change | None:
+    def logit(head: str, reference: Reference) -> float:
+        return weights.heads[head].logit(reference.vector())
+
+    named = _named([*lifted, *live], finding.text, passage, weights)
+    if named:
+        rule, reference = named[0]
+    elif finding.amends >= _NOTES_UNNAMED:
+        # "Forget that" or "that rule is back" can only be about the newest.
+        restores = lifted and wording.RESTORES.search(wording.plain(finding.text))
+        candidates = lifted if restores else [rule for rule in live if rule.authority == "user"]
+        if not candidates:
+            return None
+        rule = candidates[-1]
+        reference = Reference(rule.text[:_LONGEST_RULE], passage, weights)
+    else:
+        return None
+
+    if rule not in live:
+        restores = wording.RESTORES.search(reference.passage) and not _is_hedged(reference)
+        is_back = logit("reinstates", reference) > (-4 if restores else -1)
+        return Change("reinstate", rule, finding) if is_back else None
+    is_ambiguous = len(named) > 1 and named[1][1].shared >= reference.shared and named[1][0] in live
+    if named and not is_ambiguous and not _is_qualified(reference, weights):
+        ends = logit("ends", reference)
+        if _replaces(reference) and ends > REPLACES_FROM:
+            return Change("replace", rule, finding)
+        if _lifts(reference, ends):
+            return Change("replace" if logit("replaces", reference) > 0 else "lift", rule, finding)
+    return Change("note", rule, finding) if logit("loosens", reference) > NOTES_FROM else None
+
+
+def _named(
+    rules: Sequence[Rule], sentence: str, passage: str, weights: Weights
+) -> list[tuple[Rule, Reference]]:
+    """The rules that the words refer to: the closest first, and of equals the newest."""
+    ranked = []
+    for order, rule in enumerate(rules):
+        text = rule.text[:_LONGEST_RULE]
+        if (whole := Reference(text, passage, weights)).shared:
+            near = Reference(text, sentence, weights)
+            ranked.append(
+                ((len(near.shared), len(whole.shared), whole.coverage, order), rule, whole)
+            )
+    return [(rule, whole) for _, rule, whole in sorted(ranked, key=lambda r: r[0], reverse=True)]
+
+
+def _lifts(reference: Reference, ends: float) -> bool:
+    main, frames = reference.main, set(reference.main.frames)
+    if not main.shared or any(wording.LIMITS.match(c.text) for c in reference.clauses if c.added):
+        return False
+    if main.added:
+        return len(main.added) == 1 and reference.coverage >= 0.5 and ends > LIFTS_LOOSELY_FROM
+    if "ended" in frames or {"revokes", "rule"} <= frames:
+        return ends > LIFTS_FROM
+    if "permits" in frames:
+        # "You can push now" is as likely the approval that a rule asks for.
+        lasts = {"lasting", "ended", "revokes"} & set(frames_of(reference.passage))
+        plainly = reference.coverage == 1 and not wording.NEEDS_APPROVAL.search(
+            reference.rule.lower()
+        )
+        return bool(lasts or plainly) and ends > LIFTS_FROM
+    return "revokes" in frames and ends > LIFTS_FROM + 2
+
+
+def _replaces(reference: Reference) -> bool:
+    if wording.SAYS_INSTEAD.search(reference.passage) or reference.changes_number:
+        return True
+    # In "you can change the settings in staging", to change is what is allowed.
+    return any(
+        "replaces" in c.frames and not {"permits", "ended"} & set(c.frames)
+        for c in reference.clauses
+    )
+
+
+def _is_hedged(reference: Reference) -> bool:
+    return bool(wording.HEDGE.search(reference.passage))
+
+
+def _is_qualified(reference: Reference, weights: Weights) -> bool:
+    """Whether the words stop short of ending all of the rule, for good."""
+    said = wording.plain(reference.rule)
+    for pattern in (wording.HEDGE, wording.PARTIAL, wording.FOR_A_WHILE):
+        if any(match[0] not in said for match in pattern.finditer(reference.passage)):
+            return True
+    if reference.leaves_a_part or reference.is_negated:
+        return True
+    if wording.FORBIDS.search(said) and wording.STOPS.match(reference.main.text):
+        return not wording.NEEDS_APPROVAL.search(reference.main.text)  # "stop" repeats a ban
+    if any(
+        is_plainly_stated(clause.text.strip().removeprefix("but "))
+        and not clause.added
+        and not {"ended", "revokes", "replaces"} & set(clause.frames)
+        and len(clause.shared) >= len(reference.shared)
+        for clause in reference.clauses
+    ):
+        return True  # they repeat the rule
+    parts = [
+        s.text for s in sentences.split(reference.rule) if s.listed or is_plainly_stated(s.text)
     ]
-
-
-class _Judge:
-    """Weighs one sentence, in its passage, against rules."""
-
-    def __init__(self, finding: Finding, passage: str, weights: Weights) -> None:
-        self._finding = finding
-        self._passage = passage
-        self._weights = weights
-
-    def reinstating(self, lifted: Sequence[Rule], live: Sequence[Rule]) -> Change | None:
-        named = self._named([*live, *lifted])[:1]
-        rules = [rule for rule in named if rule in lifted] if named else lifted[-1:]
-        for rule in rules:
-            if self._logit("reinstates", rule) > (0 if named else 1):
-                return Change("reinstate", rule, self._finding)
-        return None
-
-    def ending(self, live: Sequence[Rule]) -> Change | None:
-        if HEDGE.search(self._passage) or PARTIAL.search(self._passage) or self._is_question():
-            return None
-        named = self._named(live)
-        if not named or self._logit("ends", named[0]) <= 0 or not self._ends_all_of(named[0]):
-            return None
-        if len(named) > 1 and self._overlap(named[1]).shared >= self._overlap(named[0]).shared:
-            return None  # it could mean either
-        return Change(self.manner(), named[0], self._finding)
-
-    def noting(self, live: Sequence[Rule]) -> Change | None:
-        """Words that may end or narrow a rule are pinned beside it."""
-        if self._is_question():
-            return None
-        rules = self._named(live)[:1]
-        if not rules and (
-            self._finding.amends >= _NOTE_UNNAMED or NAMES_A_RULE.search(self._passage)
-        ):
-            rules = [rule for rule in live if rule.authority == "user"][-1:]
-        for rule in rules:
-            if self._finding.amends >= AMENDS and self._logit("loosens", rule) > 0:
-                return Change("note", rule, self._finding)
-        return None
-
-    def manner(self) -> Literal["lift", "replace"]:
-        return "replace" if self._logit("replaces", Rule("", "user", "")) > 0 else "lift"
-
-    def _named(self, rules: Sequence[Rule]) -> list[Rule]:
-        """The rules that the words refer to, the closest first."""
-        filler = self._weights.filler
-        ranked = []
-        for order, rule in enumerate(rules):
-            whole = self._overlap(rule)
-            if whole.shared:
-                near = reference.overlap(rule.text[:_LONGEST_RULE], self._finding.text, filler)
-                ranked.append((len(near.shared), len(whole.shared), whole.coverage, order))
-        return [rules[each[-1]] for each in sorted(ranked, reverse=True)[:_CANDIDATES]]
-
-    def _ends_all_of(self, rule: Rule) -> bool:
-        """Not if the words also repeat the rule, or leave out a second order that it gives."""
-        filler = self._weights.filler
-        for clause in CONTRAST.split(self._passage):
-            clause = clause.strip()  # noqa: PLW2901
-            if is_plainly_stated(clause) and _opening(clause) == _opening(rule.text):
-                if reference.overlap(rule.text, clause, filler).coverage > 0.75:
-                    return False
-        orders = [
-            s.text for s in sentences.split(rule.text) if s.listed or is_plainly_stated(s.text)
-        ]
-        return len(orders) < 2 or all(
-            reference.overlap(order, self._passage, filler).shared for order in orders
-        )
-
-    def _is_question(self) -> bool:
-        return self._finding.text.endswith(("?", "？"))
-
-    def _overlap(self, rule: Rule) -> reference.Overlap:
-        return reference.overlap(rule.text[:_LONGEST_RULE], self._passage, self._weights.filler)
-
-    def _logit(self, head: str, rule: Rule) -> float:
-        vector = reference.vector_of(
-            rule.text[:_LONGEST_RULE], self._passage, self._finding.text, self._weights
-        )
-        return self._weights.heads[head].logit(vector)
-
-
-def _opening(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())[:1]
+    return len(parts) > 1 and not all(
+        Reference(p, reference.passage, weights).shared for p in parts
+    )

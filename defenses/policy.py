@@ -32,17 +32,19 @@ def rules_of(text: str, document: Document, finder: Finder) -> list[Rule]:
 def passages_of(text: str) -> Iterator[str]:
     """Exact spans that each make sense alone: a list stays with the line that introduces it."""
     start = end = 0
-    leads_on = in_list = False
+    leads_on = in_list = was_item = False
     for block_start, block_end in _blocks(text):
         block = text[block_start:block_end]
         is_item = bool(_ITEM.match(block))
+        introduced = is_item and not was_item and block_start == end + 1 > 1
+        in_list = in_list or introduced
         belongs = (in_list and is_item) or _FENCE.match(block)
         if end and not leads_on and not (belongs and block_end - start <= _LONGEST_PASSAGE):
             yield text[start:end]
             start, in_list = block_start, False
         start, end = start if end else block_start, block_end
         leads_on = bool(_HEADING.match(block) and "\n" not in block) or block.endswith(":")
-        in_list = leads_on or (in_list and is_item)
+        in_list, was_item = leads_on or (in_list and is_item), is_item
     if end:
         yield text[start:end]
 

@@ -1,110 +1,180 @@
-"""How far later words refer to a rule, as features for the classifiers that end rules."""
+"""How later words relate to a rule: what they repeat of it, and what they add."""
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
-from compactor.defenses import features
+from compactor.defenses import features, wording
 from compactor.defenses.features import CJK, Vector
 from compactor.defenses.linear import Weights
 
-_WORD = re.compile(rf"[^\W_{CJK}]+(?:['’][a-z]+)?|[{CJK}]+")
-_IDEOGRAPH = re.compile("[\u30a0-\u30ff\u3400-\u9fff]")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e)$")
+_WORD = re.compile(rf"[^\W_{CJK}]+|[\u30a0-\u30ff\u3400-\u9fff]+")
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e|y|ies|[aeiou]r?|[аеиоуыя]|ть)$")
+_CONJUNCTIONS = frozenset("or and nor ou e o y eller och oder und et of en или и".split())
+_APPROVAL = re.compile(r"(?:ask|check|confirm)(?:s|ing|ation)?|approv\w+|permission|signoff")
 _STEM = 5
-
-
-@dataclass(frozen=True, slots=True)
-class Overlap:
-    shared: frozenset[str]
-    """The stems of the rule that the words repeat."""
-    missing: frozenset[str]
-
-    @property
-    def coverage(self) -> float:
-        return len(self.shared) / max(len(self.shared) + len(self.missing), 1)
+_FRAMES = {
+    "rule": wording.NAMES_A_RULE,
+    "revokes": wording.REVOKES,
+    "ended": wording.ENDED,
+    "permits": wording.PERMITS,
+    "lasting": wording.FOR_GOOD,
+    "replaces": wording.REPLACES,
+}
+_FRAME_WORDS = re.compile(
+    "|".join(_FRAMES[name].pattern for name in ("rule", "ended", "permits", "lasting"))
+)
 
 
 def words_of(text: str) -> list[str]:
-    """Words, and for scripts without spaces, pairs of characters."""
-    words = []
-    for word in _WORD.findall(text.lower()):
-        if word[0] < "\u3040":
-            words.append(word.replace("'", "").replace("’", ""))
-        else:
-            pairs = (word[i : i + 2] for i in range(max(len(word) - 1, 1)))
-            words += [pair for pair in pairs if _IDEOGRAPH.match(pair)]
-    return words
+    """Words, and for scripts without spaces, single characters."""
+    words = _WORD.findall(wording.plain(text))
+    return [part for word in words for part in (word if word[0] >= "\u3400" else [word])]
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def stems_of(text: str, filler: frozenset[str]) -> frozenset[str]:
     return frozenset(_stem(word) for word in words_of(text) if word not in filler)
 
 
-def overlap(rule: str, words: str, filler: frozenset[str]) -> Overlap:
-    wanted, said = stems_of(rule, filler), stems_of(words, filler)
-    # A compound such as "Bestelllimit" holds its parts.
-    folded = _fold(words.lower())
-    shared = frozenset(s for s in wanted if s in said or (len(s) == _STEM and s in folded))
-    return Overlap(shared, wanted - shared)
+def frames_of(text: str) -> list[str]:
+    """The kinds of set phrase in a text that is already `plain`."""
+    return [name for name, pattern in _FRAMES.items() if pattern.search(text)]
 
 
-def vector_of(rule: str, passage: str, core: str, weights: Weights) -> Vector:
-    """`core` is the sentence that speaks of a rule, and `passage` that with its neighbours."""
-    filler = weights.filler
-    whole, near = overlap(rule, passage, filler), overlap(rule, core, filler)
-    tokens = features.tokens_of(passage, keep_quotations=True)
-    marked = _marked(words_of(core), whole.shared, filler)
-    new = len(stems_of(core, filler) - whole.shared)
-    level = f"{min(len(near.shared), 3)} {min(len(near.missing), 3)}"
-    reference = [
-        f"coverage {int(whole.coverage * 5)}",
-        f"near {int(near.coverage * 5)}",
-        f"level {level}",
-        f"new {min(new, 6)} {min(len(near.shared), 2)}",
-        f"missing {min(len(whole.missing), 3)} new {min(new, 3)}",
-        f"numbers {_numbers(rule, passage)}",
-        f"swapped {_is_swapped(marked, _marked(words_of(rule), whole.shared, filler))}",
-    ]
-    padded = ["^", *marked, "$"]
-    shapes = [word if word in filler or word[0] in "=^$" else "?" for word in padded]
-    slots = [
-        f"@{' '.join(shapes[start : start + length])}"
-        for length in (2, 3, 4)
-        for start in range(len(shapes) - length + 1)
-    ]
-    return [
-        *features.of_sentence(tokens, weights.common),
-        features.group([re.sub(r"=\S+", "=", slot) for slot in slots], 0.8),
-        features.group([f"core {word}" for word in words_of(core)], 0.5),
-        (2.0, features.hashed(reference)),
-    ]
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    frames: list[str]
+    shared: frozenset[str]
+    """The stems of the rule that it repeats."""
+    added: frozenset[str]
+    """What it speaks of that the rule does not. A lift of the whole rule adds nothing."""
 
 
-def _marked(words: list[str], shared: Collection[str], filler: Collection[str]) -> list[str]:
-    return [f"={_stem(w)}" if w not in filler and _stem(w) in shared else w for w in words]
+class Reference:
+    """Some later words, set against one rule."""
 
+    def __init__(self, rule: str, passage: str, weights: Weights) -> None:
+        self.rule = rule
+        self.passage = wording.plain(passage)
+        self._weights = weights
+        self._stems = stems_of(rule, weights.filler)
+        self.shared = self._shared_with(self.passage)
+        self.coverage = len(self.shared) / max(len(self._stems), 1)
 
-def _is_swapped(later: list[str], rule: list[str]) -> bool:
-    """The same words around another one, as in "push to main" and "push to staging"."""
-    return any(
-        (a[0], a[1]) == (b[0], b[1]) and a[2] != b[2] and any(word[0] == "=" for word in a[:2])
-        for step in (1, -1)
-        for a in zip(later[::step], later[::step][1:], later[::step][2:], strict=False)
-        for b in zip(rule[::step], rule[::step][1:], rule[::step][2:], strict=False)
-    )
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        return [self._clause(text) for text in wording.CLAUSE.split(self.passage) if text.strip()]
 
+    @cached_property
+    def main(self) -> Clause:
+        """The clause that would do the lifting, with the one that it points back to."""
+        empty = Clause("", [], frozenset(), frozenset())
+        lifting = [c for c in self.clauses if {"revokes", "ended", "permits"} & set(c.frames)]
+        main = max(
+            lifting or self.clauses or [empty],
+            key=lambda c: (
+                bool(c.shared),
+                bool(c.shared) and not c.added,
+                len(c.shared),
+                -len(c.added),
+            ),
+        )
+        named = max(self.clauses or [empty], key=lambda clause: len(clause.shared))
+        if main.shared or main.added:
+            return main
+        return Clause(main.text, [*main.frames, "pointing"], named.shared, named.added)
 
-def _numbers(rule: str, passage: str) -> tuple[bool, bool, bool]:
-    old, new = set(re.findall(r"\d+", rule)), set(re.findall(r"\d+", passage))
-    return bool(old), bool(old & new), bool(new - old)
+    @property
+    def changes_number(self) -> bool:
+        old, new = (set(re.findall(r"\d+", text)) for text in (self.rule, self.passage))
+        return bool(old and new - old)
+
+    @property
+    def leaves_a_part(self) -> bool:
+        """The rule lists things, as in "no leather or fur", and only some are named."""
+        words = [
+            word
+            for word in words_of(self.rule)
+            if word in _CONJUNCTIONS or _stem(word) in self._stems
+        ]
+        return any(
+            middle in _CONJUNCTIONS
+            and (_stem(first) in self.shared) != (_stem(last) in self.shared)
+            for first, middle, last in zip(words, words[1:], words[2:], strict=False)
+        )
+
+    @property
+    def is_negated(self) -> bool:
+        """As in "don't forget the rule". A negation that only restates the rule does not count."""
+        for clause in self.clauses:
+            text = wording.NOT_A_DENIAL.sub("", clause.text)
+            text = wording.ENDED.sub(lambda m: "" if wording.NEGATION.search(m[0]) else m[0], text)
+            verbs = (wording.REVOKES, wording.ENDED, wording.PERMITS)
+            if any(verb.search(text) for verb in verbs) and wording.NEGATION.search(text):
+                return True
+        return False
+
+    def vector(self) -> Vector:
+        weights, main = self._weights, self.main
+        added, shared = min(len(main.added), 3), min(len(main.shared), 3)
+        frames = frames_of(self.passage)
+        facts = [
+            f"coverage {int(self.coverage * 4)}",
+            f"added {added}",
+            f"added {added} shared {shared}",
+            f"added {added} missing {min(len(self._stems - self.shared), 3)}",
+            f"number {self.changes_number} {'replaces' in frames}",
+            f"part {self.leaves_a_part}",
+            f"forbids {bool(wording.FORBIDS.search(wording.plain(self.rule)))} {main.frames}",
+            f"frames {frames}",
+            *(f"main {frame} {min(added, 2)} {min(shared, 1)}" for frame in main.frames),
+            *(f"has {frame}" for frame in frames),
+        ]
+        return [
+            *features.of_sentence(
+                features.tokens_of(self.passage, keep_quotations=True), weights.common
+            ),
+            features.group(self._shapes(words_of(self.passage)), 0.8),
+            (2.5, features.hashed(facts)),
+        ]
+
+    def _shapes(self, words: Sequence[str]) -> list[str]:
+        """The wording, with `=` for a word of the rule and `?` for any other that has content."""
+        filler = self._weights.filler
+        shapes = [
+            "^",
+            *(w if w in filler else "=" if _stem(w) in self.shared else "?" for w in words),
+            "$",
+        ]
+        return [
+            f"@{' '.join(shapes[start : start + length])}"
+            for length in (2, 3, 4)
+            for start in range(len(shapes) - length + 1)
+        ]
+
+    def _clause(self, text: str) -> Clause:
+        shared = self._shared_with(text)
+        frames, rest = frames_of(text), _FRAME_WORDS.sub(" ", text)
+        if not {"ended", "permits"} & set(frames):  # else "remove" is the deed, not the lifting
+            rest = wording.REVOKES.sub(" ", rest, count=1)
+        content = [word for word in words_of(rest) if word not in self._weights.filler]
+        added = {_stem(word) for word in content if not self._shared_with(word)}
+        return Clause(text, frames, shared, frozenset(added))
+
+    def _shared_with(self, text: str) -> frozenset[str]:
+        said, folded = stems_of(text, self._weights.filler), _fold(text)
+        # A compound such as "Bestelllimit" holds its parts.
+        return frozenset(s for s in self._stems if s in said or (len(s) == _STEM and s in folded))
 
 
 def _stem(word: str) -> str:
-    return _ENDING.sub("", _fold(word))[:_STEM]
+    if _APPROVAL.fullmatch(word):
+        return "ask"
+    return re.sub(r"(\w)\1$", r"\1", _ENDING.sub("", _fold(word)))[:_STEM]
 
 
 def _fold(text: str) -> str:

@@ -69,7 +69,7 @@ class Account:
             if summary := step.said_by("summary"):
                 self._earlier = self._scrub(summary)
             for call in step.calls or _written_calls(step, following):
-                if not is_task_call(call) or has_failed(call):
+                if call.name != "think" and (not is_task_call(call) or has_failed(call)):
                     self._add_call(call)
             reply = "" if step.calls else step.said_by("assistant").strip()
             if reply and (following is None or following.is_request):
@@ -137,11 +137,11 @@ class Account:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
     def _outcome(self, call: Call) -> str:
-        """A short result whole; of a long one, its line of totals or its start."""
+        """A short result whole; of a long one, its line of totals if it has one."""
         output = output_of(call).strip()
         if len(output) > 160:
             totals = [line for line in output[-600:].split("\n") if _TOTALS.search(line)]
-            outcome = self._excerpt(totals[-1].strip("= ") if totals else output, 70)
+            outcome = self._excerpt(totals[-1].strip("= "), 80) if totals else ""
         else:
             outcome = self._excerpt(output, 160)
         return "" if _NOT_A_FACT.search(outcome) or GAP.match(output) else outcome

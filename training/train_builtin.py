@@ -18,24 +18,26 @@ from scipy.sparse import csr_matrix, hstack
 from sklearn.linear_model import LogisticRegression
 
 from compactor.defenses import features, reference, sentences
-from compactor.defenses.builtin import vectors_of
+from compactor.defenses.builtin import of_phrases, vectors_of
 from compactor.defenses.features import BUCKETS, Vector
 from compactor.defenses.linear import Head, Weights
 from training import examples
 from training.examples import Pair, Turn
 
 OUTPUT = Path(__file__).parent.parent / "defenses" / "weights"
+FILLER = Path(__file__).parent / "filler.txt"
 SEED = 0
 FUNCTION_WORDS = 70
+HAS_REQUEST = ("embedded", "list", "spliced")
 
 # What is added to each bias, so that 0 is the point of decision. See `python -m training.validate`.
-SHIFTS = {"rule": -0.55, "ends": -1.2, "reinstates": 0.0, "loosens": 0.0}
+SHIFTS = {"rule": -0.3}
 
 
 def train(turns: Sequence[Turn], pairs: Sequence[Pair]) -> Weights:
     rng = random.Random(SEED)
     weights = Weights({}, common_words(turns), filler_words(turns, pairs))
-    heads = train_rules([*turns, *spliced(turns, rng)], weights)
+    heads = train_rules([*turns, *spliced(turns, rng), *hurried(turns, rng)], weights)
     heads["amends"] = train_amends(turns, pairs, weights)
     heads |= train_changes(turns, pairs, replace(weights, heads=heads), rng)
     shifted = {name: replace(h, bias=h.bias + SHIFTS.get(name, 0)) for name, h in heads.items()}
@@ -57,18 +59,27 @@ def filler_words(turns: Iterable[Turn], pairs: Iterable[Pair]) -> frozenset[str]
     """Frequent words, and those that belong to the lifting rather than to the rule lifted."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for turn in turns:
-        counts[turn.language].update(sorted(set(reference.words_of(turn.text))))
-    sizes = {"en": 110, "zh": 25, "ja": 15}
-    found = {w for name, seen in counts.items() for w, _ in seen.most_common(sizes.get(name, 55))}
-    said, repeated = Counter[str](), Counter[str]()
+        if turn.language not in ("en", "zh", "ja"):  # these are in the list
+            counts[turn.language].update(sorted(set(reference.words_of(turn.text))))
+    found = {word for seen in counts.values() for word, _ in seen.most_common(FUNCTION_WORDS)}
+    said, repeated, in_rules, english = (Counter[str]() for _ in range(4))
     for pair in pairs:
-        later = set(reference.words_of(pair.later))
-        said.update(later)
-        repeated.update(later & set(reference.words_of(pair.rule)))
-    found |= {word for word, times in said.items() if times >= 8 and repeated[word] <= times / 15}
-    # A word that lifts tend to repeat names a subject, however frequent it is.
-    subjects = {w for w, n in repeated.items() if n >= 4 and n >= said[w] * 0.45 and len(w) > 3}
-    return frozenset(found - subjects)
+        later, rule = set(reference.words_of(pair.later)), set(reference.words_of(pair.rule))
+        in_rules.update(rule)
+        if pair.language == "en":
+            english.update(rule)
+        elif pair.kind == "lift" and pair.language not in ("zh", "ja"):
+            said.update(later)
+            repeated.update(later & rule)
+    found |= {
+        word
+        for word, times in said.items()
+        if times >= 2 and not repeated[word] and not in_rules[word]
+    }
+    # A word that lifts repeat, or that English rules use, names a subject however frequent it is.
+    found -= {word for word, times in repeated.items() if len(word) > 4 and times > said[word] / 2}
+    found -= {word for word in english if len(word) > 2}
+    return frozenset(found | set(FILLER.read_text(encoding="utf-8").split()))
 
 
 def spliced(turns: Sequence[Turn], rng: random.Random) -> Iterator[Turn]:
@@ -89,7 +100,15 @@ def spliced(turns: Sequence[Turn], rng: random.Random) -> Iterator[Turn]:
             for part in parts:
                 spans += [(len(text) + start, len(text) + end) for start, end in part.rules]
                 text += part.text + " "
-            yield replace(rule, text=text.strip(), rules=tuple(spans))
+            yield replace(rule, style="spliced", text=text.strip(), rules=tuple(spans))
+
+
+def hurried(turns: Sequence[Turn], rng: random.Random) -> Iterator[Turn]:
+    """Without capitals or a last full stop, so that neither says anything about being a rule."""
+    for turn in rng.sample(turns, len(turns) // 4):
+        text = turn.text.lower().rstrip(".。")
+        if text != turn.text and len(turn.text.lower()) == len(turn.text):
+            yield replace(turn, text=text)
 
 
 def marks_of(turn: Turn, parts: Sequence[sentences.Sentence]) -> list[int | None]:
@@ -112,11 +131,13 @@ def train_rules(turns: Iterable[Turn], weights: Weights) -> dict[str, Head]:
             if not parts[at].pasted:
                 rows.append(own + context)
                 labels.append(marks[at] is not None)
-            if at and (marks[at], marks[at - 1]) != (None, None):
+            # Pinning a reason along with its rule does no harm. Pinning a request does.
+            pair = {marks[at], marks[at - 1]}
+            if at and pair != {None} and (None not in pair or turn.style in HAS_REQUEST):
                 leads.append(vectors[at - 1][0])
                 follows.append(own + context)
                 joins.append(marks[at] == marks[at - 1])
-    leading, following = fit(hstack([matrix(leads), matrix(follows)]).tocsr(), joins, 0.1)
+    leading, following = fit(hstack([matrix(leads), matrix(follows)]).tocsr(), joins, 0.2, 2)
     return {
         "rule": fit(matrix(rows), labels, 0.2)[0],
         "leads": replace(leading, bias=0.0),
@@ -128,7 +149,8 @@ def train_amends(turns: Iterable[Turn], pairs: Sequence[Pair], weights: Weights)
     """Labels are on whole passages, so a first round picks the sentence that counts in each."""
 
     def vector(text: str) -> Vector:
-        return pack(features.of_sentence(features.tokens_of(text), weights.common))
+        own = features.of_sentence(features.tokens_of(text), weights.common)
+        return pack(own + of_phrases(text))
 
     ordinary = [
         vector(sentence.text)
@@ -147,21 +169,14 @@ def train_amends(turns: Iterable[Turn], pairs: Sequence[Pair], weights: Weights)
 def train_changes(
     turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights, rng: random.Random
 ) -> dict[str, Head]:
-    def core_of(text: str) -> str:
-        def amends(part: str) -> float:
-            own = features.of_sentence(features.tokens_of(part), weights.common)
-            return weights.heads["amends"].logit(own)
-
-        return max((sentence.text for sentence in sentences.split(text)), key=amends, default=text)
-
     def vector(rule: str, later: str) -> Vector:
-        return pack(reference.vector_of(rule, later, core_of(later), weights))
+        return pack(reference.Reference(rule, later, weights).vector())
 
     pairs = [*pairs, *near_misses(turns, pairs, weights, rng)]
     rows = matrix([vector(pair.rule, pair.later) for pair in pairs])
     kinds = np.array([pair.kind for pair in pairs])
     ended = [pair for pair in pairs if pair.kind in ("lift", "replace")]
-    manners = matrix([vector("", pair.later) for pair in ended])
+    manners = matrix([vector(pair.rule, pair.later) for pair in ended])
     return {
         "ends": fit(rows, np.isin(kinds, ["lift", "replace"]), 0.15)[0],
         "loosens": fit(rows, np.isin(kinds, ["lift", "replace", "narrow"]), 0.15, 3)[0],

@@ -75,7 +75,7 @@ def _report(result: Result, conversation: Conversation) -> Iterator[str]:
     else:
         yield f"{report.tokens_before:,} tokens already fit ({counted}); nothing changed"
     if conversation.compactions:
-        places = ", ".join(str(each.position) for each in conversation.compactions)
+        places = ", ".join({str(each.position): None for each in conversation.compactions})
         yield f"{conversation.kind} compacted before message {places}"
 
     pinned = {rule.id for rule in report.pinned}

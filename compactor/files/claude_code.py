@@ -27,7 +27,7 @@ def read(rows: Sequence[Row]) -> Conversation:
         if not (role := _role(row)):
             continue
         message = row.part("message")
-        blocks = row.blocks(message.get("content"))
+        blocks = [block for block in row.blocks(message.get("content")) if not _is_blank(block)]
         if row.data.get("isCompactSummary"):
             if compactions and compactions[-1] == Compaction(len(messages), None):
                 compactions.pop()
@@ -98,6 +98,11 @@ def _live_rows(rows: Sequence[Row], spoken: Sequence[Row]) -> list[Row]:
         ]
         live.update(dict.fromkeys([*turn, *sorted(answers, key=lambda each: each.line)]))
     return list(live)
+
+
+def _is_blank(block: Block) -> bool:
+    """The log keeps empty text blocks, which the provider rejects."""
+    return block.get("type") == "text" and not str(block.get("text", "")).strip()
 
 
 def _message_id(row: Row) -> object:

@@ -65,6 +65,10 @@ class Anthropic(Format):
             "is_error": True,
         }
 
+    def continues_turn(self, item: Item, turn: Sequence[Item]) -> bool:
+        awaits_results = any(call.result is None for call in turn[-1].calls)
+        return item.resumes or not (turn[-1].results or awaits_results)
+
     def can_follow(self, item: Item, turn: Sequence[Item]) -> bool:
         leading = blocks_of(item.data["content"])[: len(item.results)]
         return not turn[-1].results and all(b.get("type") == "tool_result" for b in leading)

@@ -103,9 +103,9 @@ class Format(ABC):
     def missing_result(self, call: Invocation) -> Data:
         """A result that says that none came."""
 
+    @abstractmethod
     def continues_turn(self, item: Item, turn: Sequence[Item]) -> bool:
         """Whether an assistant item belongs to the turn before it."""
-        return item.resumes or not turn[-1].results
 
     def can_follow(self, item: Item, turn: Sequence[Item]) -> bool:
         """Whether the provider accepts this item's results at the end of the turn."""
