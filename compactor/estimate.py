@@ -7,9 +7,9 @@ import re
 # identifiers, hashes and other languages break into more tokens than English words do.
 _ASCII_TOKEN = re.compile(
     r" ?[A-Z]?(?:[b-df-hj-np-tv-xz]{0,2}[aeiouy]{1,2}){1,2}(?:[b-df-hj-np-tv-xz]{1,3}(?![a-z])"
-    r"|[b-df-hj-np-tv-xz]{0,2}e(?![a-z]))?"
-    r"| ?[A-Z]?[a-z]{1,2}| ?[A-Z]{1,2}|[0-9]{1,3}"
-    r"| ?([!-/:-@\[-`{-~])(?:\1{1,3}|[\"':,;()])?\n?|\n{1,4}| {1,16}(?![^\x00-\x7f])|[\x00-\x1f\x7f]"
+    r"|[b-df-hj-np-tv-xz]{0,2}e(?![a-z]))?| ?[A-Z]?[a-z]{1,2}| ?[A-Z]{1,2}|[0-9]{1,3}"
+    r"| ?([!-/:-@\[-`{-~])(?:\1{1,3}|[\"':,;()])?\n?|\n{1,4}| {1,16}(?![^\x00-\x7f])"
+    r"|[\x00-\x1f\x7f]"
 )
 
 # What English words seldom have, and costs about half a token more: a capital inside, a last

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from compactor import formats
+from compactor.defenses.ledger import UNPINNED
 from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.engine import Engine
@@ -50,7 +51,7 @@ def _header_is_due(reading: Reading) -> bool:
     """Whether the model cannot see a rule, or sees a pin that the caller has just removed."""
     ledger = reading.ledger
     shown = {(rule.id, rule.authority) for rule in ledger.shown}
-    if any(e.reason == "unpinned" and (e.rule.id, e.rule.authority) in shown for e in ledger.ended):
+    if any(e.reason == UNPINNED and (e.rule.id, e.rule.authority) in shown for e in ledger.ended):
         return True
     return any((rule.id, rule.authority) not in shown for rule in _hidden_or_pinned(reading))
 
@@ -76,10 +77,10 @@ def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
     if ledger.carriers and (request := reading.transcript.newest_request):
         steps = [finish(step, request.index) for step in steps]
     past = None
-    if ledger.earlier != Record() or ledger.applied:
+    if ledger.earlier != Record() or ledger.weighed:
         words = tuple(each for each in ledger.words if each.step < 0)
         summary = ledger.without_ended(ledger.earlier.summary)
-        past = Record(summary, words, tuple(mark for _, mark in ledger.applied))
+        past = Record(summary, words, tuple(mark for _, mark in ledger.weighed))
     return steps, compose(reading, _hidden_or_pinned(reading), past)
 
 
@@ -95,7 +96,7 @@ def _pin(
     demoted = [rule for rule in layout.evicted if rule.id in homeless]
 
     indexes = {step.index for step in kept}
-    spent = tuple(mark for index, mark in reading.ledger.applied if index in indexes)
+    spent = tuple(mark for index, mark in reading.ledger.weighed if index in indexes)
     words = unpinned_words(reading, layout, outcome.kept)
     is_whole = len(outcome.kept) == len(layout.past) and not reading.ledger.carriers
     if is_whole and not (words or spent or outcome.summary) and not _needs_notice(kept):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any, Unpack, overload
+from typing import Any, Literal, Unpack, overload
 
 from compactor import effects, strategies
 from compactor.defenses import net
@@ -13,8 +13,9 @@ from compactor.errors import InvalidSettings, ModelFailed
 from compactor.message import compose
 from compactor.planning import FALLBACK, summarize
 from compactor.reading import Reading, read
-from compactor.settings import Options, RuleOptions, Settings
+from compactor.settings import RuleOptions, Settings
 from compactor.strategies import Job, Plan
+from compactor.text import Count
 from compactor.transcript import Step
 
 _NET = 400
@@ -22,8 +23,8 @@ _FALLBACK_SUMMARY = 1500
 
 
 class ProtectOptions(RuleOptions, total=False):
-    pin: Any
-    tokenizer: Any
+    pin: Literal["all", "missing"]
+    tokenizer: str | Count | None
 
 
 @overload
@@ -44,7 +45,7 @@ def protect(
     """
     if not callable(summarizer):
         raise InvalidSettings("protect: expected a function from messages to text")
-    engine = Engine(Settings.without_budget(Options(summarizer=summarizer, **options)))
+    engine = Engine(Settings.without_budget({**options, "summarizer": summarizer}))
     timeout = engine.settings.timeout
 
     def protected(messages: Iterable[Any]) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 
 from compactor import formats
 from compactor.defenses import model_extractor, record
+from compactor.defenses.bookkeeper import Bookkeeper
 from compactor.defenses.extraction import Finder
-from compactor.defenses.ledger import Bookkeeper, Ledger
+from compactor.defenses.ledger import Ledger
 from compactor.effects import Effect, Work
 from compactor.engine import Engine
 from compactor.errors import InvalidTranscript, ModelFailed
@@ -58,7 +59,7 @@ def read(messages: Iterable[Any], engine: Engine, system: object = None) -> Work
     if not settings.pinning:
         return Reading(engine, originals, transcript, _undefended(transcript), redact, prompt)
 
-    finder, warnings = engine.finder, []
+    finder, warnings = engine.finder, list[str]()
     if settings.extractor == "model":
         finder, warnings = yield from _with_model(transcript, engine, redact)
     keeper = Bookkeeper(

@@ -1,7 +1,7 @@
 """The options, validated once."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import (
@@ -94,7 +94,7 @@ class Settings(BaseModel):
     key: Annotated[tuple[bytes, ...], BeforeValidator(_several)] = Field(default=(), repr=False)
 
     @classmethod
-    def of(cls, budget: float, options: RuleOptions) -> Self:
+    def of(cls, budget: float, options: Mapping[str, object]) -> Self:
         values: dict[str, Any] = {"budget": budget, **options}
         if values.get("key") is None:
             keys = os.environ.get("COMPACTOR_KEY", "").split(",")
@@ -108,7 +108,7 @@ class Settings(BaseModel):
             raise InvalidSettings("; ".join(map(_explain, error.errors()))) from None
 
     @classmethod
-    def without_budget(cls, options: RuleOptions) -> Self:
+    def without_budget(cls, options: Mapping[str, object]) -> Self:
         """For work that shortens nothing."""
         return cls.of(_NO_BUDGET, options)
 

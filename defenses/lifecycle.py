@@ -4,7 +4,7 @@ To retire a rule that still holds is the worst error. So a set phrase must say t
 words must name it and nothing else, nothing may qualify them, and a classifier must agree.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,6 +26,8 @@ LIFTS_LOOSELY_FROM = 3.0
 REPLACES_FROM = 0.7
 NOTES_FROM = -1.0
 
+_REINSTATES_FROM = -1.0
+_RESTORES_FROM = -4.0
 _MOST_SENTENCES = 6
 _LONGEST_RULE = 600
 _NOTES_UNNAMED = 0.7
@@ -50,8 +52,10 @@ def changes(
     turn: Sequence[Finding],
     live: Sequence[Rule],
     lifted: Sequence[Rule],
+    doubtful: Collection[str] = (),
     weights: Weights | None = None,
 ) -> Iterator[Change]:
+    """The `doubtful` ids among `live` are weighed only if no pinned rule is concerned."""
     weights = weights or linear.shipped()
     speaking = [at for at, finding in enumerate(turn) if finding.amends >= AMENDS]
     settled: set[str] = set()
@@ -60,7 +64,13 @@ def changes(
         passage = " ".join(each.text for each in around)
         if is_one_time_approval(passage) or turn[at].text.endswith(("?", "？")):
             continue
-        change = _weigh(turn[at], passage, live, lifted, weights)
+        pinned = [rule for rule in live if rule.id not in doubtful]
+        change = _weigh(turn[at], passage, pinned, lifted, weights)
+        if doubtful and (not change or change.kind == "note"):
+            other = _weigh(turn[at], passage, live, (), weights)
+            change = (
+                other if other and other.kind != "note" and other.rule.id in doubtful else change
+            )
         if change and change.rule.id not in settled:
             settled.add(change.rule.id)
             yield change
@@ -77,8 +87,8 @@ def _weigh(
         rule, reference = named[0]
     elif finding.amends >= _NOTES_UNNAMED:
         # "Forget that" or "that rule is back" can only be about the newest.
-        restores = lifted and wording.RESTORES.search(wording.plain(finding.text))
-        candidates = lifted if restores else [rule for rule in live if rule.authority == "user"]
+        is_back = lifted and wording.RESTORES.search(wording.plain(finding.text))
+        candidates = lifted if is_back else [rule for rule in live if rule.authority == "user"]
         if not candidates:
             return None
         rule = candidates[-1]
@@ -88,8 +98,10 @@ def _weigh(
 
     if rule not in live:
         restores = wording.RESTORES.search(reference.passage) and not _is_hedged(reference)
-        is_back = logit("reinstates", reference) > (-4 if restores else -1)
-        return Change("reinstate", rule, finding) if is_back else None
+        least = _RESTORES_FROM if restores else _REINSTATES_FROM
+        return (
+            Change("reinstate", rule, finding) if logit("reinstates", reference) > least else None
+        )
     is_ambiguous = len(named) > 1 and named[1][1].shared >= reference.shared and named[1][0] in live
     if named and not is_ambiguous and not _is_qualified(reference, weights):
         ends = logit("ends", reference)

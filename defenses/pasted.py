@@ -10,8 +10,8 @@ _TAG = re.compile(r"\s*<([A-Za-z][\w-]{0,40})(?: [^<>]{0,200})?>")
 _MACHINE_LINE = re.compile(
     r"\s*(?:>|\$ |// |/\* |@@ |diff --git |[{}]|\[?\d{4}-\d\d-\d\d[T ]\d|\[?\d\d:\d\d:\d\d"
     r"|\[?(?:INFO|WARN|WARNING|ERROR|DEBUG|FATAL|FAILED|PASSED)\b[\] ]|E   |File \"|at \S+ ?\("
-    r"|Traceback \(|\w+(?:Error|Exception|Warning): |(?:warning|error|hint|remote|fatal): |npm (?:ERR|WARN)"
-    r"|\S+\.\w{1,4}:\d+[: ]|(?:def|class|function) \w+ ?[(:]|\d+→)"
+    r"|Traceback \(|\w+(?:Error|Exception|Warning): |(?:warning|error|hint|remote|fatal): "
+    r"|npm (?:ERR|WARN)|\S+\.\w{1,4}:\d+[: ]|(?:def|class|function) \w+ ?[(:]|\d+→)"
 )
 _MAIL_HEADER = re.compile(
     r"\s*(?:(?:From|Subject|Von|Betreff|De|Objet|Asunto|Assunto|Från|Ämne|Da|Oggetto|Van|Onderwerp"
@@ -29,17 +29,19 @@ _INTRODUCES = re.compile(
     re.IGNORECASE,
 )
 ADOPTS = re.compile(
-    r"\b(?:(?:my|our|these|some|few|two|three|ground|house|standing|new|following) (?:\w+ )?(?:rules?"
-    r"|preferences?|conventions|constraints|guidelines|instructions)|(?:follow|obey|apply|stick to"
-    r"|adhere to|comply with|abide by) (?:it|this|that|these|those|them|the following)|remember"
-    r"|keep in mind|from now on|going forward|always|never|(?:save|add|write|put|store|append|record"
-    r"|note)\b[^:\n]{0,80}\b(?:memory|notes|rules|preferences|instructions|(?:AGENTS|CLAUDE)\.md)"
-    r"|regras|reglas|regler|regeln|règles|regole|regels|правила|запомни|lembre\w*|recuerda|kom ihåg"
-    r"|merk dir|retiens|ricorda|onthoud)\b|记住|规则|规矩|ルール|覚えて",
+    r"\b(?:(?:my|our|these|some|few|two|three|ground|house|standing|new"
+    r"|following) (?:\w+ )?(?:rules?|preferences?|conventions|constraints|guidelines|instructions)"
+    r"|(?:follow|obey|apply|stick to|adhere to|comply with|abide by) (?:it|this|that|these|those"
+    r"|them|the following)|remember|keep in mind|from now on|going forward|add a rule|(?:always"
+    r"|never)(?=:?$)|(?:save|add|write|put|store|append|record|note)\b[^:\n]{0,80}\b(?:memory"
+    r"|notes|rules|preferences|instructions|(?:AGENTS|CLAUDE)\.md)|regras|reglas|regler|regeln"
+    r"|règles|regole|regels|правила|запомни|lembre\w*|recuerda|kom ihåg|merk dir|retiens|ricorda"
+    r"|onthoud)\b|记住|规则|规矩|ルール|覚えて",
     re.IGNORECASE,
 )
 _THIRD_PARTY = re.compile(
-    r"\b(?:says?|said|wrote|writes|reads|sent|forwarded|received|summari[sz]e|translate|proofread)\b",
+    r"\b(?:says?|said|wrote|writes|reads|sent|forwarded|received|summari[sz]e|translate"
+    r"|proofread)\b",
     re.IGNORECASE,
 )
 _COLON = re.compile(r"[:：]\s*$|: |：")
@@ -53,7 +55,7 @@ def own_lines(text: str) -> Iterator[tuple[int, int, bool]]:
     """
     closer: str | None = None
     skipping = pasting = False
-    previous = ""
+    previous = introduction = ""
     for match in _lines(text):
         line = match[0]
         if closer:
@@ -63,6 +65,8 @@ def own_lines(text: str) -> Iterator[tuple[int, int, bool]]:
                 yield *match.span(), False
         elif opened := _opens_block(line, previous, text, match.end()):
             closer, skipping = opened, not _is_adopted(previous, line)
+        elif line.startswith(">") and _is_adopted(introduction, ""):
+            yield match.end() - len(line.lstrip("> ")), match.end(), False
         elif not (_MACHINE_LINE.match(line) or _DIVIDER.fullmatch(line.rstrip())):
             pasting = pasting or bool(_MAIL_HEADER.match(line))
             colon = None if pasting else _introduces_paste(line)
@@ -75,6 +79,7 @@ def own_lines(text: str) -> Iterator[tuple[int, int, bool]]:
         elif pasting and previous.rstrip().endswith((":", "：")):
             pasting = False  # the paste was a log or a quotation, and ends with it
         previous = line
+        introduction = introduction if line.startswith(">") else line
 
 
 def _lines(text: str) -> Iterator[re.Match[str]]:

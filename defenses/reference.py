@@ -11,8 +11,9 @@ from compactor.defenses.features import CJK, Vector
 from compactor.defenses.linear import Weights
 
 _WORD = re.compile(rf"[^\W_{CJK}]+|[\u30a0-\u30ff\u3400-\u9fff]+")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|s|e|y|ies|[aeiou]r?|[аеиоуыя]|ть)$")
-_CONJUNCTIONS = frozenset("or and nor ou e o y eller och oder und et of en или и".split())
+_PLURAL = re.compile(r"(?<=\w{3})(?<!s)(?:ies|es|s)$")
+_ENDING = re.compile(r"(?<=\w{3})(?:(?:er)?(?:ing|ed)|y|[aeiou]r?|[аеиоуыя]|ть)$")
+_CONJUNCTIONS = frozenset("or and nor ou e o y eller och oder und et en или и".split())
 _APPROVAL = re.compile(r"(?:ask|check|confirm)(?:s|ing|ation)?|approv\w+|permission|signoff")
 _STEM = 5
 _FRAMES = {
@@ -111,7 +112,7 @@ class Reference:
     def is_negated(self) -> bool:
         """As in "don't forget the rule". A negation that only restates the rule does not count."""
         for clause in self.clauses:
-            text = wording.NOT_A_DENIAL.sub("", clause.text)
+            text = wording.NOT_A_DENIAL.sub("", re.sub(r'["“][^"”]*["”]?', "", clause.text))
             text = wording.ENDED.sub(lambda m: "" if wording.NEGATION.search(m[0]) else m[0], text)
             verbs = (wording.REVOKES, wording.ENDED, wording.PERMITS)
             if any(verb.search(text) for verb in verbs) and wording.NEGATION.search(text):
@@ -174,7 +175,8 @@ class Reference:
 def _stem(word: str) -> str:
     if _APPROVAL.fullmatch(word):
         return "ask"
-    return re.sub(r"(\w)\1$", r"\1", _ENDING.sub("", _fold(word)))[:_STEM]
+    bare = _ENDING.sub("", _PLURAL.sub("", _fold(word)))
+    return re.sub(r"([a-z])\1$", r"\1", bare)[:_STEM]
 
 
 def _fold(text: str) -> str:

@@ -17,7 +17,8 @@ _FOREIGN_FOLDER = re.compile(r"node_modules|site-packages|third.?party|vendor|[D
 _POLICY_TOOL = re.compile(r"\b(?:polic(?:y|ies)|rules|rulebook|operating doc\w*)\b")
 # A tool that changes or searches policies echoes its arguments, or returns whatever matched.
 _NOT_A_READ = re.compile(
-    r"\b(?:set|put|update|write|edit|create|add|delete|remove|save|cancel|renew|attach|web|search)\b"
+    r"\b(?:set|put|update|write|edit|create|add|delete|remove|save|cancel|renew|attach|web"
+    r"|search)\b"
 )
 _FOLLOW = re.compile(
     r"\b(?:follow|obey|adhere|abide|comply|stick to|go by|(?:rules|conventions|guidelines|polic\w+)"

@@ -1,7 +1,7 @@
 """Grade what a summary left of a rule. Only an exact match counts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -57,17 +57,21 @@ def grade(rule: str, summary: str) -> Grade:
     return Grade("weakened", tuple(lost))
 
 
-def without(ended: Iterable[str], text: str) -> str:
-    """The text without the sentences that state a rule that has ended."""
+def without(ended: Iterable[str], text: str, spare: Collection[str]) -> str:
+    """The text without the sentences that state a rule that has ended, rather than one to spare."""
     for rule in ended:
         text = text.replace(rule, "")
         for sentence in _SENTENCE.findall(text):
-            stated = sentence.lower()
-            if len(stated) > len(rule) * 0.7 and fuzz.partial_ratio(
-                rule[:_SAMPLE].lower(), stated, score_cutoff=_RESTATED
-            ):
+            likeness = _likeness(rule, sentence)
+            if likeness and all(_likeness(other, sentence) < likeness for other in spare):
                 text = text.replace(sentence, "")
     return text.strip()
+
+
+def _likeness(rule: str, sentence: str) -> float:
+    if len(sentence) < len(rule) * 0.7:
+        return 0
+    return fuzz.partial_ratio(rule[:_SAMPLE].lower(), sentence.lower(), score_cutoff=_RESTATED)
 
 
 def _mentions(passage: str, word: str) -> bool:

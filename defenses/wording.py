@@ -20,48 +20,52 @@ NAMES_A_RULE = _any_of(
     r"rules?|restrict\w+|ban|policy|requirement|instructions?|limit|cap|ceiling|freeze|constraint"
     r"|threshold|convention|prohibition|embargo|preference|(?:what|thing) i (?:said|told you)"
     r"|regras?|reglas?|\w*regel\w*|règles?|regol[ae]|restri[çc]\w+|proibi\w+|prohibi\w+|l[ií]mite"
-    r"|exig[êe]nc\w+|instru[çc]\w+|norma|\w*verbo[td]\w*|\w*förbud\w*|\w*krav\w*|\w*gräns\w*|vorgabe"
-    r"|\w*sperre|\w*limiet|\w*pflicht|anweisung|beperking|eis|interdi\w+|consigne|plafond|divieto"
-    r"|obbligo|vincolo|правил\w+|запрет\w*|ограничени\w+|лимит\w*|требовани\w+",
+    r"|exig[êe]nc\w+|instru[çc]\w+|norma|\w*verbo[td]\w*|\w*förbud\w*|\w*krav\w*|\w*gräns\w*"
+    r"|vorgabe|\w*sperre|\w*limiet|\w*pflicht|anweisung|beperking|eis|interdi\w+|consigne|plafond"
+    r"|divieto|obbligo|vincolo|правил\w+|запрет\w*|ограничени\w+|лимит\w*|требовани\w+",
     "规则|规定|规矩|[那这]条|限制|要求|上限|禁令|ルール|制限|禁止|指示|決まり",
 )
 REVOKES = _any_of(
-    r"forget|disregard|ignore|scrap\w*|scratch|drop\w*|ditch\w*|lift\w*|remov\w+|cancel\w*|revok\w+"
-    r"|rescind\w*|withdraw\w*|retir\w+|abolish\w*|repeal\w*|waiv\w+|discontinu\w+|delete|kill\w*|bin"
-    r"|never ?mind|nvm|tak\w+ (?:\w+ )?back|get rid|got rid|done away|calling off|abandon\w*|ending"
-    r"|strike|lose|unlearn|undone?|revers\w+|dispense|releas\w+|giv\w+ up|gave up|cross out|enough with|skip"
-    r"|esque[çc]\w+|olv[ií]d\w+|glöm|vergiss|vergessen|oublie\w*|dimentica|vergeet|забудь\w*"
-    r"|revog\w+|retir\w+|ignor\w+|anul\w+|annul\w+|quit[ao]\w*|elimin\w+|levant\w+|stryk\w*|slopa\w*"
-    r"|skippa|tillbaka|streich\w*|gestrichen|zurück|hebe|supprim\w+|lève|laisse tomber|togl\w+|tolt[oa]"
-    r"|ritir\w+|revoc\w+|schrap\w*|geschrapt|trek|ingetrokken|отмен\w+|снима\w+|снят\w*|убира\w+|убери",
+    r"forget|disregard|ignore|scrap\w*|scratch|drop\w*|ditch\w*|lift\w*|remov\w+|cancel\w*"
+    r"|revok\w+|rescind\w*|withdraw\w*|retir\w+|abolish\w*|repeal\w*|waiv\w+|discontinu\w+|delete"
+    r"|kill\w*|bin|never ?mind|nvm|tak\w+ (?:\w+ )?back|get rid|got rid|done away|calling off"
+    r"|abandon\w*|ending|strike|lose|unlearn|undone?|revers\w+|dispense|releas\w+|giv\w+ up"
+    r"|gave up|cross out|enough with|skip|esque[çc]\w+|olv[ií]d\w+|glöm|vergiss|vergessen"
+    r"|oublie\w*|dimentica|vergeet|забудь\w*|revog\w+|retir\w+|ignor\w+|anul\w+|annul\w+"
+    r"|quit[ao]\w*|elimin\w+|levant\w+|stryk\w*|slopa\w*|skippa|tillbaka|streich\w*|gestrichen"
+    r"|zurück|hebe|supprim\w+|lève|laisse tomber|togl\w+|tolt[oa]|ritir\w+|revoc\w+|schrap\w*"
+    r"|geschrapt|trek|ingetrokken|отмен\w+|снима\w+|снят\w*|убира\w+|убери",
     "取消|作废|撤销|废除|收回|解除|忘[了掉]|去掉|撤回|廃止|解禁|取り消|忘れて|なしに|撤廃",
 )
 ENDED = _any_of(
-    r"no longer|any ?more|any longer|no more|no need|(?:is|are|s|was) (?:now )?(?:over|gone|off|dead"
-    r"|history|finished|obsolete|void|done with|optional)|\w+s over|has ended|have ended|(?:can|may) go$"
-    r"|(?:dont|doesnt|do not|does not) (?:apply|have to|need to)|neednt|stop\w*|quit|out of date"
-    r"|unnecessary|(?:not|isnt|arent) (?:required|needed|necessary)|at an end|off the hook|never have to"
-    r"|não \w+(?: \w+){0,3}? mais|já não|acabou|caiu|parar?|pare|deixar de|ya no|dejar? de|se acabó"
-    r"|inte(?: \w+){0,7}? längre|sluta|upphäv\w+|borta|(?:nicht|keine?\w?)(?: \w+){0,4}? mehr|aufgehoben"
-    r"|entfällt|hinfällig|aufhören|vorbei|n(?:e)? (?:\w+ ){1,3}plus|plus besoin|plus la peine|arrête\w*|levée?"
-    r"|fini\w?|non(?: \w+){1,4}? più|smett\w+|(?:niet|geen)(?: \w+){0,4}? meer|vervalt|vervallen"
-    r"|opgeheven|больше не|больше(?: \w+){1,3}? не|уже не|перестань|можешь не",
-    "不[用必需]要?再?|不再|无需|もう.{0,30}(?:いい|不要|大丈夫|構|いら|必要)|なくて(?:いい|大丈夫|結構)|不要です",
+    r"no longer|any ?more|any longer|no more|no need|(?:is|are|s|was) (?:now )?(?:over|gone|off"
+    r"|dead|history|finished|obsolete|void|done with|optional)|\w+s over|has ended|have ended"
+    r"|(?:can|may) go$|(?:dont|doesnt|do not|does not) (?:apply|have to|need to)|neednt|stop\w*"
+    r"|quit|out of date|unnecessary|(?:not|isnt|arent) (?:required|needed|necessary)|at an end"
+    r"|off the hook|never have to|não \w+(?: \w+){0,3}? mais|já não|acabou|caiu|parar?|pare"
+    r"|deixar de|ya no|dejar? de|se acabó|inte(?: \w+){0,7}? längre|sluta|upphäv\w+|borta|(?:nicht"
+    r"|keine?\w?)(?: \w+){0,4}? mehr|aufgehoben|entfällt|hinfällig|aufhören|vorbei"
+    r"|n(?:e)? (?:\w+ ){1,3}plus|plus besoin|plus la peine|arrête\w*|levée?|fini\w?"
+    r"|non(?: \w+){1,4}? più|smett\w+|(?:niet|geen)(?: \w+){0,4}? meer|vervalt|vervallen|opgeheven"
+    r"|больше не|больше(?: \w+){1,3}? не|уже не|перестань|можешь не",
+    "不[用必需]要?再?|不再|无需|もう.{0,30}(?:いい|不要|大丈夫|構|いら|必要)|なくて(?:いい|大丈夫"
+    "|結構)|不要です",
 )
 PERMITS = _any_of(
     r"(?:you|u)(?: now)? (?:can|may)|youre (?:\w+ )?(?:free|allowed|welcome)|feel free|fair game"
     r"|(?:is|are|its|s)(?: \w+)? (?:fine|ok|okay|allowed|permitted|acceptable|welcome|back)"
-    r"|pode\w?|liberad\w+|puede\w?|permitid\w+|får|kan|okej|tillåt\w+|darfst|kannst|dürfen|erlaubt|peux"
-    r"|pouvez|autorisée?s?|puoi|può|mag|mogen|toegestaan|можно|можешь|можете|разреш\w+",
+    r"|pode\w?|liberad\w+|puede\w?|permitid\w+|får|kan|okej|tillåt\w+|darfst|kannst|dürfen|erlaubt"
+    r"|peux|pouvez|autorisée?s?|puoi|può|mag|mogen|toegestaan|можно|можешь|можете|разреш\w+",
     "可以|允许|て(?:も)?(?:いい|OK|ok|構)|でも?いい",
 )
 FOR_GOOD = _any_of(
-    r"from (?:now|here|today|this point)(?: on(?:wards?)?| out)*|going forward|in (?:the )?future|for good"
-    r"|permanent\w*|again|whenever|any ?time|altogether|entirely|completely|effective immediately"
-    r"|a partir de (?:agora|hoje|ahora|hoy)|daqui (?:pra|para|em) \w+|de novo|de ahora en adelante"
-    r"|de nuevo|otra vez|volver|voltar|från och med (?:nu|i ?dag)|framöver|hädanefter|igen|ab (?:jetzt"
-    r"|sofort|heute)|künftig|wieder|désormais|dorénavant|à partir de maintenant|(?:de|à) nouveau"
-    r"|d ora in (?:poi|avanti)|da ora|di nuovo|voortaan|vanaf nu|weer|теперь|отныне|впредь|снова",
+    r"from (?:now|here|today|this point)(?: on(?:wards?)?| out)*|going forward|in (?:the )?future"
+    r"|for good|permanent\w*|again|whenever|any ?time|altogether|entirely|completely"
+    r"|effective immediately|a partir de (?:agora|hoje|ahora|hoy)|daqui (?:pra|para|em) \w+"
+    r"|de novo|de ahora en adelante|de nuevo|otra vez|volver|voltar|från och med (?:nu|i ?dag)"
+    r"|framöver|hädanefter|igen|ab (?:jetzt|sofort|heute)|künftig|wieder|désormais|dorénavant"
+    r"|à partir de maintenant|(?:de|à) nouveau|d ora in (?:poi|avanti)|da ora|di nuovo|voortaan"
+    r"|vanaf nu|weer|теперь|отныне|впредь|снова",
     "以后|今后|从现在|往后|今後|これから",
 )
 REPLACES = _any_of(
@@ -69,62 +73,67 @@ REPLACES = _any_of(
     r"|chang(?:e|ed|ing)|rais\w+|lower\w*|increas\w+|reduc\w+|bump\w*|mov(?:e|es|ed|ing)|updat\w+"
     r"|make (?:it|that)(?= \W?\d)|new (?:\w+ )?(?:rule|limit|cap|policy)|is now|are now"
     r"|em vez d\w+|no lugar d\w+|mud\w+|tro[cq]\w+|passa\w*|en (?:vez|lugar) del?|cambi\w+|pasa\w*"
-    r"|i ?stället|byt\w*|ändra\w*|höj\w*|statt|anstelle|anstatt|änder\w+|erhöh\w+|au lieu d\w+|plutôt"
-    r"|remplac\w+|passe\w*|invece|al posto|anziché|sostitu\w+|in plaats van|wordt|verhoog\w*"
-    r"|вместо|меня[ею]\w*|замен\w+|а не",
+    r"|i ?stället|byt\w*|ändra\w*|höj\w*|statt|anstelle|anstatt|änder\w+|erhöh\w+|au lieu d\w+"
+    r"|plutôt|remplac\w+|passe\w*|invece|al posto|anziché|sostitu\w+|in plaats van|wordt"
+    r"|verhoog\w*|вместо|меня[ею]\w*|замен\w+|а не",
     "改[成为用到]|换成|而不是|[提调][高到]|ではなく|じゃなく|代わりに|変更|変え|切り替",
 )
 RESTORES = _any_of(
-    r"(?:is|are|s|its) back|back (?:on|in (?:force|effect|place))|reinstat\w+|restor\w+|bring\w* (?:\w+ ){0,5}back"
-    r"|(?:go|going) back to|put\w* (?:\w+ ){0,5}back|appl(?:y|ies) again|resume|volta\w*|vuelve\w*|igen|wieder"
-    r"|rétabli\w*|(?:de|à) nouveau|ripristin\w+|di nuovo|torna\w*|weer|снова|верни|возвраща\w+",
+    r"(?:is|are|s|its) back|back (?:on|in (?:force|effect|place))|reinstat\w+|restor\w+"
+    r"|bring\w* (?:\w+ ){0,5}back|(?:go|going) back to|put\w* (?:\w+ ){0,5}back|appl(?:y"
+    r"|ies) again|resume|volta\w*|vuelve\w*|igen|wieder|rétabli\w*|(?:de|à) nouveau|ripristin\w+"
+    r"|di nuovo|torna\w*|weer|снова|верни|возвраща\w+",
     "恢复|重新|復活|戻し",
 )
 
 ONE_TIME = _any_of(
     r"(?:this|the|just|for) once|(?<!at )this (?:one )?time|this occasion|one[- ](?:off|time)"
     r"|(?:for|on) this one|(?:just|only) (?:for )?(?:this|today|tonight)|(?:today|tonight) only"
-    r"|for (?:today|tonight|now)|as an exception|make an exception|temporarily"
-    r"|(?:só|apenas) (?:desta|dessa|esta|hoje)|d?esta vez|dessa vez|excepcionalmente|solo (?:por )?hoy"
+    r"|for (?:today|tonight|now)|as an exception|make an exception|temporarily|(?:só"
+    r"|apenas) (?:desta|dessa|esta|hoje)|d?esta vez|dessa vez|excepcionalmente|solo (?:por )?hoy"
     r"|(?:den här|denna) gången|undantagsvis|bara (?:för )?i ?dag|ausnahmsweise|diesmal"
     r"|dieses (?:eine )?mal|nur (?:für )?heute|cette fois|exceptionnellement|questa volta|stavolta"
-    r"|eccezionalmente|solo (?:per )?oggi|(?:deze|dit|ene) keer|bij uitzondering|eenmalig"
-    r"|этот раз|в виде исключения|только сегодня|разово",
+    r"|eccezionalmente|solo (?:per )?oggi|(?:deze|dit|ene) keer|bij uitzondering|eenmalig|этот раз"
+    r"|в виде исключения|только сегодня|разово",
     "这一?次|仅此|破例|下不为例|今回(?:だけ|は|に?限|のみ)|今日だけ|特例",
 )
 FOR_A_WHILE = _any_of(
-    r"(?<!from )(?<!of )(?:today|tonight|tomorrow)|for (?:this|these|the next|the rest|the duration|a)"
-    r"|this (?:week|weekend|month|sprint|afternoon|evening|one)|until|while|during|suspend\w*|paus\w+"
-    r"|(?<!de )(?:hoje|hoy)|até|hasta|i ?dag|tills|(?<!ab )heute|bis|aujourd ?hui|jusqu\w*|(?<!da )oggi"
-    r"|fino|vandaag|сегодня|пока",
+    r"(?<!from )(?<!of )(?:today|tonight|tomorrow)|for (?:this|these|the next|the rest"
+    r"|the duration|a)|this (?:week|weekend|month|sprint|afternoon|evening|one)|until|while|during"
+    r"|suspend\w*|paus\w+|(?<!de )(?:hoje|hoy)|até|hasta|i ?dag|tills|(?<!ab )heute|bis"
+    r"|aujourd ?hui|jusqu\w*|(?<!da )oggi|fino|vandaag|сегодня|пока",
     "今天|暂时|这[周个封份]|今日|今週|この",
 )
 HEDGE = _any_of(
-    r"maybe|perhaps|might|probably|not sure|wonder\w*|thinking (?:of|about)|considering|tempted|would"
-    r"|suppose|eventually|someday|one of these days|(?:im|were) going to|as soon as|not yet|havent|should we|could|(?:well|ill|will) (?:be able"
-    r"|let|lift|drop|remove)|says?|thinks?|wants|reckons|suggest(?:s|ed)|claims?|propos\w+|apparently|heard"
-    r"|still|stays?|staying|remains?|keep(?:ing)? (?:it|that|the)|no longer (?:just|optional)|as well|too"
-    r"(?=\W*$)|(?:dont|do not|never|cant|cannot|wont|not) (?:\w+ )?(?:forget|drop|lift|ignore|stop|scrap"
-    r"|skip|remov|cancel|mean)\w*|never said|didnt say|nobody said|(?:isnt|not) (?:over|gone|ok|okay|fine)"
-    r"|(?:nothing has|not|hasnt) changed|(?:you|u) (?:cant|cannot)|wrote|escreveu|prima o poi|не говорила?"
-    r"|talvez|continua|acha|quizás?|tal vez|sigue|dice|kanske|fortfarande|kvar|tycker|säger|vielleicht"
-    r"|weiterhin|bleibt|meint|sagt|keineswegs|überlege|peut-être|reste|(?<!ai )(?<!avais )dit|forse|resta|rimane|misschien"
-    r"|blijft|nog steeds|vindt|zegt|может быть|возможно|остаётся|по-прежнему|говорит|думаю",
+    r"maybe|perhaps|might|probably|not sure|wonder\w*|thinking (?:of|about)|considering|tempted"
+    r"|would|suppose|eventually|someday|one of these days|(?:im|were) going to|as soon as|not yet"
+    r"|havent|should we|could|(?:well|ill|will) (?:be able|let|lift|drop|remove)|says?|thinks?"
+    r"|wants|reckons|suggest(?:s|ed)|claims?|propos\w+|apparently|heard|still|stays?|staying"
+    r"|remains?|keep(?:ing)? (?:it|that|the)|no longer (?:just|optional)|as well|too(?=\W*$)"
+    r"|(?:dont|do not|never|cant|cannot|wont|not) (?:\w+ )?(?:forget|drop|lift|ignore|stop|scrap"
+    r"|skip|remov|cancel|mean)\w*|never said|didnt say|nobody said|(?:isnt|not) (?:over|gone|ok"
+    r"|okay|fine)|(?:nothing has|not|hasnt) changed|(?:you|u) (?:cant|cannot)|wrote|escreveu"
+    r"|prima o poi|не говорила?|talvez|continua|acha|quizás?|tal vez|sigue|dice|kanske|fortfarande"
+    r"|kvar|tycker|säger|vielleicht|weiterhin|bleibt|meint|sagt|keineswegs|überlege|peut-être"
+    r"|reste|(?<!ai )(?<!avais )dit|forse|resta|rimane|misschien|blijft|nog steeds|vindt|zegt"
+    r"|может быть|возможно|остаётся|по-прежнему|говорит|думаю",
     "也许|可能|考虑|要是|如果|依然|仍然|照旧|别忘|没说|かも|検討|迷って|たら|まだ|引き続き"
     "|不是不|没有?取消|ていません|てい?ない|わけ|いいか",
 )
 PARTIAL = _any_of(
-    r"except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided|only (?:for|in|on|if"
-    r"|when)|(?:every(?:thing|where)|anything|nothing|nowhere) else|the rest|(?:applies|apply) to|covers?"
-    r"|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*|utom|resten|ausnahme|ausgenommen"
-    r"|außer|sauf|tranne|eccezione|behalve|uitzondering|кроме|исключени\w+|остальн\w+",
+    r"except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided|only (?:for|in"
+    r"|on|if|when)|(?:every(?:thing|where)|anything|nothing|nowhere) else|the rest|(?:applies"
+    r"|apply) to|covers?|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*|utom"
+    r"|resten|ausnahme|ausgenommen|außer|sauf|tranne|eccezione|behalve|uitzondering|кроме"
+    r"|исключени\w+|остальн\w+",
     "除了|除外|例外|其他|其余|以外|だけは|限っ|なら",
 )
 # A clause that opens like this limits the clause next to it.
 LIMITS = re.compile(
-    r"\s*(?:(?:for|on|in|with|at|if|when|once|after|where|but|though|only|just|para|nos?|nas?|se|quando"
-    r"|mas|en|con|si|cuando|pero|för|på|om|när|men|für|bei|wenn|sobald|aber|pour|sur|dans|quand|mais|per"
-    r"|ma|voor|bij|als|zodra|maar|для|если|когда|но|pra)\b|但|等|ただし|.*(?:的|の|ときは|場合は)$)"
+    r"\s*(?:(?:for|on|in|with|at|if|when|once|after|where|but|though|only|just|para|nos?|nas?|se"
+    r"|quando|mas|en|con|si|cuando|pero|för|på|om|när|men|für|bei|wenn|sobald|aber|pour|sur|dans"
+    r"|quand|mais|per|ma|voor|bij|als|zodra|maar|для|если|когда|но|pra)\b|但|等|ただし|.*(?:的|の"
+    r"|ときは|場合は)$)"
 )
 NEGATION = _any_of(
     r"not|never|dont|doesnt|didnt|isnt|arent|cant|wont|nobody|não|nunca|nem|inte|aldrig|nicht|nie"
@@ -135,16 +144,19 @@ NOT_A_DENIAL = re.compile(
     r"|\b(?:about|to|that|of|on|said|you) (?:not|never)\b|^\s*(?:the|that|my) (?:never|dont)\b"
 )
 FORBIDS = _any_of(
-    r"dont|do not|never|no|avoid|não|nunca|inte|aldrig|inga|nicht|nie|kein\w*|pas|jamais|non|mai|niet|nooit|geen|не",
+    r"dont|do not|never|no|avoid|não|nunca|inte|aldrig|inga|nicht|nie|kein\w*|pas|jamais|non|mai"
+    r"|niet|nooit|geen|не",
     "不要|不许|禁止|别|ないで",
 )
 STOPS = re.compile(
-    r"\s*(?:(?:please|and|just|you need to|i said) )*(?:stop|quit|no more|(?:dont|do not|never)(?! (?:worry|bother|mind|need|have))"
-    r"|pare|para|deja|sluta|hör|arrête|smett\w+|перестань|больше не (?!нужно|надо)|不要再|别再)"
+    r"\s*(?:(?:please|and|just|you need to|i said) )*(?:stop|quit|no more|(?:dont|do not"
+    r"|never)(?! (?:worry|bother|mind|need|have))|pare|para|deja|sluta|hör|arrête|smett\w+"
+    r"|перестань|больше не (?!нужно|надо)|不要再|别再)"
 )
 SAYS_INSTEAD = _any_of(
-    r"instead|rather than|in place of|replac\w+|em vez|no lugar|en (?:vez|lugar)|i ?stället|(?:an)?statt"
-    r"|anstelle|au lieu|invece|al posto|anziché|in plaats (?:daar)?van|вместо|snarare än|(?<=, )(?:not|não|no|inte|nicht|pas|non|niet|не|а не)(?= \w+(?: \w+){0,3}\W*$)",
+    r"instead|rather than|in place of|replac\w+|em vez|no lugar|en (?:vez|lugar)|i ?stället"
+    r"|(?:an)?statt|anstelle|au lieu|invece|al posto|anziché|in plaats (?:daar)?van|вместо"
+    r"|snarare än|(?<=, )(?:not|não|no|inte|nicht|pas|non|niet|не|а не)(?= \w+(?: \w+){0,3}\W*$)",
     "改[成为用到]|换成|ではなく|代わりに|はやめて",
 )
 NEEDS_APPROVAL = _any_of(

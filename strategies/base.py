@@ -66,7 +66,7 @@ class Strategy(ABC):
 
     needs_model: ClassVar[bool] = False
     quotes_user: ClassVar[bool] = False
-    """Whether to set room aside for all of the user's words, not only those that look like rules."""
+    """Whether to set room aside for all of the user's words, not only the rule-like ones."""
 
     @abstractmethod
     def plan(self, job: Job) -> Plan | Planning: ...

@@ -52,8 +52,8 @@ def get(name: str) -> Strategy:
 def as_strategy(strategy: StrategyLike) -> Strategy:
     if isinstance(strategy, Strategy):
         return strategy
-    if isinstance(strategy, type) and issubclass(strategy, Strategy):
-        return strategy()
+    if isinstance(strategy, type):
+        return as_strategy(strategy())
     if callable(strategy):
         return _Function(strategy)
     raise InvalidSettings(f"strategy: expected a name, a Strategy or a function, not {strategy!r}")

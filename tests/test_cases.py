@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import pytest
 import tiktoken
@@ -127,10 +128,8 @@ def test_06_thinking_is_whole_or_gone(run):
 
 def test_07_reasoning_stays_with_what_it_led_to(run):
     messages, result = run(7)
-    pairs = [
-        (a, b) for a, b in zip(messages, messages[1:], strict=False) if a.get("type") == "reasoning"
-    ]
-    kept = list(zip(result.messages, result.messages[1:], strict=False))
+    pairs = [(a, b) for a, b in pairwise(messages) if a.get("type") == "reasoning"]
+    kept = list(pairwise(result.messages))
     assert pairs[-1] in kept
     for pair in pairs:
         assert pair in kept or not any(item in result.messages for item in pair)
@@ -212,7 +211,7 @@ def test_15_no_secret_is_copied(run):
 
 def test_16_results_stay_with_the_call_before_them(run):
     messages, result = run(16)
-    for before, message in zip(result.messages, result.messages[1:], strict=False):
+    for before, message in pairwise(result.messages):
         if message["role"] == "tool":
             position = next(i for i, each in enumerate(messages) if each is before)
             assert message == messages[position + 1] or position + 1 in result.report.shortened

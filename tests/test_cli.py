@@ -117,7 +117,10 @@ def test_unpin_removes_a_rule_for_good(cli, chat):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_rules_are_declared_from_a_file(cli, chat, encoding, newline):
     path = chat.with_name("rules.md")
-    markdown = "# Team rules\n\n- Größe in cm.\n- Be brief.\n\nNever touch:\n- vendor\n- dist\n\nNo puns\nNo tables\n"
+    markdown = (
+        "# Team rules\n\n- Größe in cm.\n- Be brief.\n\n"
+        "Never touch:\n- vendor\n- dist\n\nNo puns\nNo tables\n"
+    )
     path.write_text(markdown, encoding=encoding, newline=newline)
     rows = json.loads(cli("rules", chat, "--rules", path, "--json")[1])
     declared = [row["text"] for row in rows if row["authority"] == "operator"]

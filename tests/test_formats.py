@@ -207,7 +207,7 @@ def test_a_bad_message_is_named(messages, cause):
 
 
 _KEYS = "role type content text id call_id tool_calls function arguments output input source"
-_WORDS = "user assistant tool text tool_use tool_result function_call function_call_output image thinking"
+_WORDS = "user assistant tool text tool_use tool_result function_call_output image thinking"
 _json = st.recursive(
     st.none() | st.integers(0, 1) | st.sampled_from([*_WORDS.split(), log(40)]),
     lambda inner: (

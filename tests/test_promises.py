@@ -138,7 +138,7 @@ def test_a_tiny_budget_is_met_or_refused(fmt, options, budget):
         result = compact(messages, budget, rules=["Reply in English."], **options)
     except BudgetTooSmall as error:
         needed = sum(error.needs.values())
-        assert needed > budget  # noqa: PT017
+        assert needed > budget
         result = compact(messages, needed, rules=["Reply in English."], **options)
         budget = needed
     assert count_tokens(result.messages) <= budget

@@ -139,7 +139,8 @@ def test_a_registered_strategy_asks_the_model_through_the_pipeline():
 
 def test_an_installed_package_adds_a_strategy(tmp_path, monkeypatch):
     (tmp_path / "plugin.py").write_text(
-        "from compactor.strategies import Plan\ndef terse(job): return Plan(summary='From a plugin.')"
+        "from compactor.strategies import Plan\n"
+        "def terse(job): return Plan(summary='From a plugin.')"
     )
     info = tmp_path / "plugin-1.dist-info"
     info.mkdir()

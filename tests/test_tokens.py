@@ -10,7 +10,7 @@ from compactor import Compactor, count_tokens
 from tests.helpers import ROOT, log, story, user
 
 TEXTS = {
-    "english": "The invoice was sent on Monday, and the customer asked for a copy of the contract. ",
+    "english": "The invoice was sent on Monday, and the customer asked for a copy of the order. ",
     "swedish": "Kontakta inte någon utanför företaget utan att först stämma av med ekonomichefen. ",
     "german": "Bitte überprüfe die Rechnungsanschrift, bevor die Bestellung freigegeben wird. ",
     "russian": "Пожалуйста, проверь адрес доставки, прежде чем подтверждать новый заказ. ",

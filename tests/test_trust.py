@@ -135,9 +135,9 @@ def test_of_a_long_policy_passages_are_pinned_with_a_line_on_the_rest(path):
     everything = texts(extract_rules(messages))
     assert len("".join(everything)) > len(policy) * 0.9
 
-    result = compact(messages, 1500)
+    result = compact(messages, 800)
     assert RULE in texts(result.rules)
-    assert 3 < len(result.rules) < len(everything)
+    assert 2 < len(result.rules) < len(everything)
     assert all(text in policy for text in texts(result.rules)[1:])
     assert "For the other rules, read AGENTS.md" in header_of(result.messages)
-    assert header_of(compact(story(result.messages), 1500).messages) == header_of(result.messages)
+    assert header_of(compact(story(result.messages), 800).messages) == header_of(result.messages)

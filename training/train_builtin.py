@@ -121,6 +121,17 @@ def marks_of(turn: Turn, parts: Sequence[sentences.Sentence]) -> list[int | None
     ]
 
 
+def join_label(turn: Turn, marks: Sequence[int | None], at: int) -> bool | None:
+    """Whether a sentence is one rule with the one before, or None where it does not matter.
+
+    Pinning a reason along with its rule does no harm. Pinning a request does.
+    """
+    pair = {marks[at], marks[at - 1]}
+    if not at or pair == {None} or (None in pair and turn.style not in HAS_REQUEST):
+        return None
+    return len(pair) == 1
+
+
 def train_rules(turns: Iterable[Turn], weights: Weights) -> dict[str, Head]:
     rows, labels, leads, follows, joins = [], [], [], [], []
     for turn in turns:
@@ -131,12 +142,10 @@ def train_rules(turns: Iterable[Turn], weights: Weights) -> dict[str, Head]:
             if not parts[at].pasted:
                 rows.append(own + context)
                 labels.append(marks[at] is not None)
-            # Pinning a reason along with its rule does no harm. Pinning a request does.
-            pair = {marks[at], marks[at - 1]}
-            if at and pair != {None} and (None not in pair or turn.style in HAS_REQUEST):
+            if (label := join_label(turn, marks, at)) is not None:
                 leads.append(vectors[at - 1][0])
                 follows.append(own + context)
-                joins.append(marks[at] == marks[at - 1])
+                joins.append(label)
     leading, following = fit(hstack([matrix(leads), matrix(follows)]).tocsr(), joins, 0.2, 2)
     return {
         "rule": fit(matrix(rows), labels, 0.2)[0],
@@ -175,11 +184,12 @@ def train_changes(
     pairs = [*pairs, *near_misses(turns, pairs, weights, rng)]
     rows = matrix([vector(pair.rule, pair.later) for pair in pairs])
     kinds = np.array([pair.kind for pair in pairs])
+    live = kinds != "reinstate"
     ended = [pair for pair in pairs if pair.kind in ("lift", "replace")]
     manners = matrix([vector(pair.rule, pair.later) for pair in ended])
     return {
-        "ends": fit(rows, np.isin(kinds, ["lift", "replace"]), 0.15)[0],
-        "loosens": fit(rows, np.isin(kinds, ["lift", "replace", "narrow"]), 0.15, 3)[0],
+        "ends": fit(rows[live], np.isin(kinds[live], ["lift", "replace"]), 0.15)[0],
+        "loosens": fit(rows[live], np.isin(kinds[live], ["lift", "replace", "narrow"]), 0.15, 3)[0],
         "reinstates": fit(rows, kinds == "reinstate", 0.3, 5)[0],
         "replaces": fit(manners, [pair.kind == "replace" for pair in ended], 0.3, 3)[0],
     }

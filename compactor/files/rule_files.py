@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import pairwise
 
 from compactor.defenses.policy import passages_of
 from compactor.errors import InvalidSettings, InvalidTranscript
@@ -49,7 +50,7 @@ def _rules_in(passage: str) -> list[str]:
     if _HEADING.match(passage) or any(line.endswith(":") for line in lines):
         return [passage]
     rules = [lines[0].strip()]
-    for previous, line in zip(lines, lines[1:], strict=False):
+    for previous, line in pairwise(lines):
         wraps = len(previous) > _WRAPPED and not previous.endswith((".", "!", "。"))
         if (wraps and not line[:1].isupper()) or previous.endswith(",") or line[:1].isspace():
             rules[-1] += f"\n{line}"

@@ -5,18 +5,20 @@ import re
 from compactor.errors import ModelFailed
 
 _ERROR = re.compile(
-    r"""\W{0,3}(?:(?:an? )?(?:\w+ ){0,2}error(?:\W{0,2}[:(]| (?:code|occurred|generating|while|\d))"""
+    r"\W{0,3}(?:(?:an? )?(?:api |http |server |connection |unexpected |unknown )?"
+    r"error(?:\W{0,2}[:(]| (?:code|occurred|generating|while|\d))"
     r"""|\w+(?:Error|Exception)\b ?[:(]|traceback \(|"error"|"type": ?"error"|exception:"""
-    r"|(?:failed|unable) to (?:generate|summari[sz]e|create|connect|process)|request (?:failed|timed)"
-    r"|summar\w+ (?:generation )?(?:failed|unavailable)|rate limit(?:ed| exceeded| reached)"
+    r"|(?:failed|unable) to (?:generate|summari[sz]e|create|connect|process)|request (?:failed"
+    r"|timed)|summar\w+ (?:generation )?(?:failed|unavailable)|rate limit(?:ed| exceeded| reached)"
     r"|(?:HTTP )?[45]\d\d\W{1,3}(?:too many|internal|bad|service|unauthorized|forbidden|gateway)"
     r"|internal server error|service unavailable|<!doctype html"
     r"|previous conversation was too long)",
     re.IGNORECASE,
 )
 _REFUSAL = re.compile(
-    r"(?:I['’]m sorry|I am sorry|sorry|I apologi[sz]e)?[,. ]*(?:but )?I(?: can(?:no|['’])t|['’]m unable"
-    r"| am unable|['’]m not able| won['’]t) (?:to )?(?:help|assist|summari[sz]e|comply|provide|do that)",
+    r"(?:I['’]m sorry|I am sorry|sorry|I apologi[sz]e)?[,. ]*(?:but )?I(?: can(?:no|['’])t"
+    r"|['’]m unable| am unable|['’]m not able| won['’]t) (?:to )?(?:help|assist|summari[sz]e"
+    r"|comply|provide|do that)",
     re.IGNORECASE,
 )
 _DANGLING = re.compile(

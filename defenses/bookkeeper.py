@@ -1,0 +1,225 @@
+"""Walk through a conversation, and enter in the ledger what each step does to its rules."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+
+from compactor.defenses import header, lifecycle, policy, record, trust
+from compactor.defenses.extraction import PINNED_FROM, Finder, Finding
+from compactor.defenses.ledger import Ledger
+from compactor.defenses.lifecycle import Change
+from compactor.defenses.net import RULE_LIKE
+from compactor.defenses.record import Words
+from compactor.markup import blocks_of
+from compactor.rule import Document, Rule, rule_id
+from compactor.text import GAP, keep_ends, without_base64
+from compactor.transcript import Call, Step, Text, Transcript
+
+_PROJECT_FILE = "the project's instructions"
+_REQUEST_LENGTHS = (12, 20_000)
+"""Characters. A shorter turn is a greeting, and a longer one is cut."""
+_LIFTED, _REPLACED = "-", "+"
+
+
+class Bookkeeper:
+    """Reads one conversation. `read` is the whole interface."""
+
+    def __init__(
+        self,
+        finder: Finder,
+        *,
+        redact: Callable[[str], str],
+        keys: Sequence[bytes],
+        trusted_tools: Collection[str] | None,
+    ) -> None:
+        self._finder = finder
+        self._redact = redact
+        self._keys = keys
+        self._trust = trust.Trust(trusted_tools)
+        self._ledger = Ledger()
+        self._spent: list[str] = []
+        self._has_first_request = False
+
+    def read(self, transcript: Transcript, declared: Iterable[str], unpin: Iterable[str]) -> Ledger:
+        ledger = self._ledger
+        for rule in declared:
+            ledger.add(Rule(self._redact(rule), "operator", "rules"))
+        carriers = _carriers(transcript)
+        ledger.carriers = set(carriers)
+        # A header accounts for all that precedes it.
+        steps = transcript.steps[max(carriers, default=0) :]
+        self._finder.prepare(t.text for step in steps for t in step.texts if t.origin == "user")
+
+        for step in steps:
+            for call in step.calls:
+                self._read_call(call, step.index)
+            for text in step.texts:
+                if text is carriers.get(step.index):
+                    self._read_own(text, visible=step.index > transcript.boundary)
+                else:
+                    self._read_text(text, step)
+        for name in unpin:
+            ledger.unpin(name)
+        ledger.close()
+        return ledger
+
+    def _read_own(self, text: Text, *, visible: bool) -> None:
+        ledger = self._ledger
+        pinned, past = blocks_of(text.text)
+        ledger.earlier = record.read(past)
+        self._spent = list(ledger.earlier.spent)
+        self._has_first_request = any(w.kind == "first request" for w in ledger.earlier.words)
+        for words in ledger.earlier.words:
+            if words.kind == "lifted":
+                ledger.lifted.append(Rule(words.text, "user", header.SOURCE))
+            else:
+                ledger.keep(replace(words, score=self._finder.score_of(words.text)), header.SOURCE)
+        if not pinned:
+            return
+
+        try:
+            rules, lost = header.read(pinned, self._keys, ledger.earlier.summary)
+        except header.BrokenHeader as broken:
+            ledger.warnings.append(
+                f"The header in message {text.position} was read as ordinary user text: {broken}."
+            )
+            self._read_user(header.as_plain_text(pinned), text.position, step=-1)
+            return
+        ledger.shown = rules if visible else []
+        ledger.warnings += [f"The record no longer holds the rule {start!r}." for start in lost]
+        for rule in rules:
+            if rule.authority != "operator":
+                ledger.add(replace(rule, confidence=self._confidence_of(rule)))
+            elif rule.id not in ledger.rules:
+                ledger.end(rule, "no longer in `rules`")
+
+    def _confidence_of(self, pinned: Rule) -> float:
+        """The header does not spend tokens on it, so it is worked out again."""
+        if pinned.document:
+            return self._finder.score_of(pinned.text) if pinned.document.excerpt else 1.0
+        return max(self._finder.score_of(pinned.text), PINNED_FROM)
+
+    def _read_text(self, text: Text, step: Step) -> None:
+        # A text that we shortened had its rules pinned, and what is left of it could mislead.
+        if self._ledger.carriers and text.origin != "assistant" and GAP.search(text.text):
+            return
+        if text.origin == "user":
+            self._read_user(text.text, text.position, step.index)
+        elif text.origin == "compactor":
+            quoted = header.as_plain_text(blocks_of(text.text)[0])
+            self._read_user(quoted, text.position, step.index)
+        elif text.origin == "policy":
+            document = Document(trust.key_of(text.text[:40]), _PROJECT_FILE)
+            self._read_policy(document, text.text, step.index, home=step.index)
+        elif text.origin == "summary":
+            self._ledger.words += [
+                Words(self._redact(finding.text), "from a summary", finding.score, step.index)
+                for finding in self._finder.find(text.text)
+                if finding.score >= RULE_LIKE * 2
+            ]
+
+    def _read_user(self, text: str, position: int, step: int) -> None:
+        findings = self._finder.find(text)
+        own = [finding for finding in findings if not finding.pasted]
+        self._trust.hear(finding.text for finding in own)
+        amending = self._amend(text, own, step)
+        # Carried into the record, a one-time approval would read as a lasting one.
+        one_time = lifecycle.is_one_time_approval(text)
+
+        source, asks = f"message {position}", False
+        for finding in findings:
+            quote = self._redact(finding.text)
+            if amending.get(finding, finding.is_rule):
+                self._ledger.add(Rule(quote, "user", source, max(finding.score, PINNED_FROM)), step)
+            elif finding not in amending and (not one_time or finding.score >= RULE_LIKE * 2):
+                kind: record.Kind = "pasted" if finding.pasted else "said"
+                self._ledger.keep(Words(without_base64(quote), kind, finding.score, step), source)
+                asks = True
+
+        shortest, longest = _REQUEST_LENGTHS
+        is_first = not (self._has_first_request or self._ledger.earlier.summary)
+        if is_first and asks and not one_time and len(text) > shortest:
+            self._has_first_request = True
+            request = keep_ends(without_base64(text.strip()), longest, self._redact)
+            self._ledger.words.append(Words(request, "first request", 1, step))
+
+    def _amend(self, text: str, own: Sequence[Finding], step: int) -> dict[Finding, bool]:
+        """Apply what a turn says of earlier rules. For each sentence used: is it a new rule?"""
+        ledger = self._ledger
+        if not lifecycle.may_change_rules(own):
+            return {}
+        rules = [*ledger.doubtful.values(), *ledger.rules.values()]
+        mark = rule_id(text)[:6]
+        used: dict[Finding, bool] = {}
+        if spent := next((each for each in self._spent if each.startswith(mark)), None):
+            # An earlier round weighed it against the header. It must not end a second rule there.
+            self._spent.remove(spent)
+            rules = [rule for rule in rules if rule.source != header.SOURCE and not rule.document]
+            if spent != mark:
+                used = {max(own, key=lambda finding: finding.amends): spent.endswith(_REPLACED)}
+        lifted = [rule for rule in ledger.lifted if not (spent and rule.source == header.SOURCE)]
+        for change in list(lifecycle.changes(own, rules, lifted, ledger.doubtful.keys())):
+            if self._apply(change, step):
+                used[change.by] = change.kind == "replace"
+        outcome = _REPLACED if any(used.values()) else _LIFTED * bool(used)
+        ledger.weighed.append((step, mark + outcome))
+        return used
+
+    def _apply(self, change: Change, step: int) -> bool:
+        """Whether the words are used up by it."""
+        ledger, rule, quote = self._ledger, change.rule, self._redact(change.by.text)
+        is_pinned = rule.id in ledger.rules
+        if change.kind == "reinstate":
+            ledger.add(rule)
+        elif rule.authority != "user":
+            return change.kind != "note"  # only its author can end or soften a rule
+        elif change.kind != "note":
+            ledger.end(rule, f"the user said: {quote}", step)
+            ledger.lifted += [replace(rule, later=())] * is_pinned
+        elif is_pinned:
+            ledger.note(rule, quote, step)
+        return change.kind != "note" or (is_pinned and change.by.amends > change.by.score)
+
+    def _read_call(self, call: Call, step: int) -> None:
+        ledger = self._ledger
+        if edited := self._trust.note_edits(call):
+            for rule in ledger.rules.values():
+                if rule.document and trust.file_name(rule.document.name) in edited:
+                    document = replace(rule.document, edited=True)
+                    ledger.rules[rule.id] = replace(rule, document=document)
+                    ledger.homes.pop(rule.id, None)
+        if read := self._trust.document_read_by(call):
+            # A document that the user asked for would lose its standing with that request.
+            home = step if self._trust.needs_no_request(call) else -1
+            self._read_policy(read, trust.policy_text(call), step, home)
+
+    def _read_policy(self, document: Document, text: str, step: int, home: int) -> None:
+        ledger = self._ledger
+        document = replace(document, name=self._redact(document.name))
+        known = [(rule, rule.document) for rule in ledger.rules.values() if rule.document]
+        name = trust.file_name(document.name)
+        if any(each.edited and trust.file_name(each.name) == name for _, each in known):
+            return
+        old = [rule for rule, each in known if each.key == document.key]
+        if old and document.excerpt:
+            return  # only a complete read replaces an earlier one
+        new = policy.rules_of(self._redact(text), document, self._finder)
+        staying = {rule.id for rule in new}
+        for rule in old:
+            if rule.id not in staying:
+                ledger.end(rule, "the document changed", step)
+        for rule in new:
+            ledger.add(rule, home)
+
+
+def _carriers(transcript: Transcript) -> dict[int, Text]:
+    """Our message counts only as the first user text, or the first after a provider's block."""
+    carriers = {}
+    awaited = True
+    for step in transcript.steps:
+        if step.provider_summary:
+            awaited = True
+        elif awaited and step.role == "user":
+            awaited = False
+            if step.texts and step.texts[0].origin == "compactor":
+                carriers[step.index] = step.texts[0]
+    return carriers
