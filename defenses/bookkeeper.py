@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from compactor.defenses import header, lifecycle, policy, record, trust
 from compactor.defenses.extraction import PINNED_FROM, Finder, Finding
-from compactor.defenses.ledger import Ledger
+from compactor.defenses.ledger import UNPINNED, Ledger
 from compactor.defenses.lifecycle import Change
 from compactor.defenses.net import RULE_LIKE
 from compactor.defenses.record import Words
@@ -17,7 +17,7 @@ from compactor.transcript import Call, Step, Text, Transcript
 _PROJECT_FILE = "the project's instructions"
 _REQUEST_LENGTHS = (12, 20_000)
 """Characters. A shorter turn is a greeting, and a longer one is cut."""
-_LIFTED, _REPLACED = "-", "+"
+_LIFTED, _REPLACED, _UNPINNED = "-", "+", "x"
 
 
 class Bookkeeper:
@@ -59,6 +59,12 @@ class Bookkeeper:
                     self._read_text(text, step)
         for name in unpin:
             ledger.unpin(name)
+        for each in ledger.ended:
+            # Where the user's own words stay in view, they must not pin the rule again.
+            steps_of_it = sorted(each.stated_in) if each.reason == UNPINNED else []
+            ledger.weighed += [
+                (step, _UNPINNED + each.rule.id) for step in steps_of_it if step >= 0
+            ]
         ledger.close()
         return ledger
 
@@ -123,14 +129,17 @@ class Bookkeeper:
         self._trust.hear(finding.text for finding in own)
         amending = self._amend(text, own, step)
         # Carried into the record, a one-time approval would read as a lasting one.
-        one_time = lifecycle.is_one_time_approval(text)
+        one_time = lifecycle.one_time_approvals(own)
 
         source, asks = f"message {position}", False
         for finding in findings:
             quote = self._redact(finding.text)
-            if amending.get(finding, finding.is_rule):
+            if (mark := _UNPINNED + rule_id(quote)) in self._spent:
+                self._spent.remove(mark)
+                self._ledger.weighed.append((step, mark))
+            elif amending.get(finding, finding.is_rule):
                 self._ledger.add(Rule(quote, "user", source, max(finding.score, PINNED_FROM)), step)
-            elif finding not in amending and (not one_time or finding.score >= RULE_LIKE * 2):
+            elif finding not in amending and finding not in one_time:
                 kind: record.Kind = "pasted" if finding.pasted else "said"
                 self._ledger.keep(Words(without_base64(quote), kind, finding.score, step), source)
                 asks = True

@@ -1,5 +1,6 @@
 """The builtin extractor: a linear classifier with small weights, and no download."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from compactor.defenses import features, linear, wording
 from compactor.defenses.extraction import Scores
 from compactor.defenses.features import Vector
 from compactor.defenses.linear import Weights, probability
-from compactor.defenses.reference import frames_of
+from compactor.defenses.reference import frames_of, stems_of
 from compactor.defenses.sentences import Sentence
 
 # To miss a rule that is stated this plainly would be worse than a false alarm, so the classifier
@@ -26,6 +27,8 @@ PLAINLY_STATED = re.compile(
     re.IGNORECASE,
 )
 PLAIN_BONUS = 2.5
+
+_WORTH_COMPARING = -3.0
 
 
 class Logits(NamedTuple):
@@ -45,12 +48,17 @@ class Builtin:
         weights = self._weights or linear.shipped()
         heads = weights.heads
         leads = 0.0
-        for sentence, (own, context) in zip(turn, vectors_of(turn, weights), strict=True):
+        for at, (own, context) in enumerate(vectors_of(turn, weights)):
+            sentence = turn[at]
+            links = of_links(turn[at - 1].text, sentence.text, weights) if at else []
             plain = PLAIN_BONUS if is_plainly_stated(sentence.text) else 0
             yield Logits(
                 heads["rule"].logit(own + context) + plain,
-                heads["follows"].logit(own + context) + leads,
-                heads["amends"].logit(own + of_phrases(sentence.text)),
+                heads["follows"].logit(own + context + links) + leads,
+                max(
+                    heads["amends"].logit(own + of_phrases(sentence.text)),
+                    _least_amends(sentence.text),
+                ),
             )
             leads = heads["leads"].logit(own)
 
@@ -67,6 +75,25 @@ def of_phrases(text: str) -> Vector:
     frames = frames_of(wording.plain(text))
     found = [f"frames {first} {second}" for first in frames for second in frames if first <= second]
     return [(2.5, features.hashed(found))]
+
+
+def of_links(previous: str, text: str, weights: Weights) -> Vector:
+    """What ties a sentence to the one before it."""
+    shared = stems_of(previous, weights.filler) & stems_of(text, weights.filler)
+    plain = wording.plain(text)
+    found = [
+        f"shares {min(len(shared), 3)}",
+        f"refers back {bool(wording.REFERS_BACK.search(plain))}",
+        f"partial {bool(wording.PARTIAL.search(plain) or wording.PERMITS.search(plain))}",
+    ]
+    return [(6.0, features.hashed(found))]
+
+
+def _least_amends(text: str) -> float:
+    """A word for "rule", or an amount, is always worth comparing with the rules in force."""
+    plain = wording.plain(text)
+    has_amount = re.search(r"\d", plain) and (wording.AMOUNT.search(plain) or "make it" in plain)
+    return _WORTH_COMPARING if has_amount or wording.NAMES_A_RULE.search(plain) else -math.inf
 
 
 def is_plainly_stated(text: str) -> bool:

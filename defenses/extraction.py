@@ -1,18 +1,20 @@
 """From a scorer's verdict on each sentence to whole rules. Every extractor shares this."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
-from compactor.defenses import sentences
+from compactor.defenses import headings, sentences, wording
 from compactor.defenses.sentences import Sentence
 from compactor.memo import Memo, fingerprint
 
 PINNED_FROM = 0.5
 """The confidence from which a span is a rule."""
 
-_JOINS = 0.45
-_JOINS_A_RULE = 0.8
+_JOINS = 0.55
+_JOINS_A_RULE = 0.6
+_MOST_SENTENCES = 4
 _PASTED_AT_MOST = 0.25
 _FOUND_BY_MODEL = 0.9
 
@@ -78,7 +80,10 @@ class Finder:
     def _read(self, texts: Sequence[str]) -> list[tuple[Finding, ...]]:
         turns = [sentences.split(text) for text in texts]
         scores = self._scorer(turns) if texts else []
-        found = [tuple(_assemble(*each)) for each in zip(turns, scores, strict=True)]
+        found = [
+            tuple(_under_headings(text, list(_assemble(turn, its_scores))))
+            for text, turn, its_scores in zip(texts, turns, scores, strict=True)
+        ]
         for text, findings in zip(texts, found, strict=True):
             self._known.put(fingerprint(text), findings)
         return found
@@ -101,31 +106,52 @@ def _assemble(turn: Sequence[Sentence], scores: Sequence[Scores]) -> Iterator[Fi
 def _runs(
     turn: Sequence[Sentence], scores: Sequence[Scores], rule: Sequence[float]
 ) -> Iterator[tuple[int, int]]:
-    """Ranges of sentences that would be one rule: with its conditions, or its list and heading."""
+    """Ranges of sentences that would be one rule, with its conditions and exceptions."""
     start = 0
-    under_heading = False
     for at in range(1, len(turn)):
         before, sentence = turn[at - 1], turn[at]
-        opens_list = before.text.endswith((":", "：")) and sentence.line > before.line
-        if sentence.pasted or before.pasted:
+        if sentence.pasted or before.pasted or sentence.line > before.line + 1:
             joins = False
-        elif opens_list:
-            joins = under_heading = scores[at].joins >= _JOINS and sentence.line <= before.line + 2
-        elif under_heading:
-            joins = under_heading = (
-                sentence.line <= before.line + 1 and sentence.listed == before.listed
-            )
-        elif sentence.line != before.line or at - start >= 4:
+        elif wording.QUALIFIES.match(wording.plain(sentence.text)):
+            joins = True
+        elif sentence.line != before.line or at - start >= _MOST_SENTENCES:
             joins = False
-        else:
+        elif min(rule[at - 1], rule[at]) >= PINNED_FROM:
             # Two rules side by side stay apart if at all possible, so that each can be lifted.
-            both = min(rule[at - 1], rule[at]) >= PINNED_FROM
-            joins = scores[at].joins >= (_JOINS_A_RULE if both else _JOINS)
+            apart = all(wording.ORDERS.match(wording.plain(s.text)) for s in (before, sentence))
+            joins = scores[at].joins >= _JOINS_A_RULE and not apart
+        else:
+            joins = scores[at].joins >= _JOINS
         if not joins:
             yield start, at
             start = at
     if turn:
         yield start, len(turn)
+
+
+def _under_headings(text: str, findings: list[Finding]) -> Iterator[Finding]:
+    """Make one rule of a heading and its list or block, where either would mislead alone."""
+    starts = [finding.start for finding in findings]
+    done = 0
+    for start, body, end, depends in headings.sections_of(text) if "\n" in text else ():
+        first, items = max(bisect_right(starts, start) - 1, 0), bisect_left(starts, body)
+        last = bisect_left(starts, end)
+        whole = findings[first:last]
+        if first < done or first >= items or any(each.pasted for each in whole):
+            continue
+        heading, rules = findings[items - 1], [each for each in whole if each.is_rule]
+        if depends is None:
+            depends = heading.is_rule or any(text[e.start].islower() for e in findings[items:last])
+        if depends and rules and (heading.is_rule or len(rules) * 3 >= len(whole)):
+            best, amends = max(e.score for e in rules), max(e.amends for e in whole)
+            yield from findings[done:first]
+            yield Finding(min(start, whole[0].start), max(end, whole[-1].end), best, amends, False)
+            done = last
+        elif heading.is_rule and heading.start >= start:  # a title is no rule
+            yield from findings[done : items - 1]
+            yield heading._replace(score=0.0)
+            done = items
+    yield from findings[done:]
 
 
 def _with_span(findings: list[Finding], start: int, end: int) -> list[Finding]:

@@ -1,18 +1,18 @@
 """What a user's later words do to earlier rules: lift, replace, reinstate, or leave in doubt.
 
 To retire a rule that still holds is the worst error. So a set phrase must say that it ends, the
-words must name it and nothing else, nothing may qualify them, and a classifier must agree.
+words must name all of it and nothing else, nothing may qualify them, and a classifier must agree.
 """
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from compactor.defenses import linear, sentences, wording
-from compactor.defenses.builtin import is_plainly_stated
+from compactor.defenses import ending, linear, wording
 from compactor.defenses.extraction import Finding
 from compactor.defenses.linear import Weights
-from compactor.defenses.reference import Reference, frames_of
+from compactor.defenses.reference import Reference, stems_of
 from compactor.rule import Rule
 
 Kind = Literal["lift", "replace", "reinstate", "note"]
@@ -20,17 +20,10 @@ Kind = Literal["lift", "replace", "reinstate", "note"]
 AMENDS = 0.03
 """The score from which a sentence is compared with the rules at all."""
 
-# The least that the `ends` classifier may say, as a logit.
-LIFTS_FROM = -1.5
-LIFTS_LOOSELY_FROM = 3.0
-REPLACES_FROM = 0.7
-NOTES_FROM = -1.0
-
+_NOTES_FROM = -1.5
 _REINSTATES_FROM = -1.0
-_RESTORES_FROM = -4.0
 _MOST_SENTENCES = 6
-_LONGEST_RULE = 600
-_NOTES_UNNAMED = 0.7
+_MOST_NOTES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +33,18 @@ class Change:
     by: Finding
 
 
-def is_one_time_approval(text: str) -> bool:
-    return bool(wording.ONE_TIME.search(wording.plain(text[:2000])))
+def one_time_approvals(turn: Sequence[Finding]) -> list[Finding]:
+    """The sentences of a turn that allow something once, with those that say "once"."""
+    texts = [wording.plain(finding.text) for finding in turn]
+    if not any(map(wording.ONE_TIME.search, texts)):
+        return []
+    allowing = [wording.APPROVES.search(text) or wording.PERMITS.search(text) for text in texts]
+    if not any(allowing):
+        return []
+    once = (wording.ONE_TIME.search(text) for text in texts)
+    return [
+        f for f, *signs in zip(turn, allowing, once, strict=True) if any(signs) or len(turn) < 3
+    ]
 
 
 def may_change_rules(turn: Sequence[Finding]) -> bool:
@@ -55,131 +58,120 @@ def changes(
     doubtful: Collection[str] = (),
     weights: Weights | None = None,
 ) -> Iterator[Change]:
-    """The `doubtful` ids among `live` are weighed only if no pinned rule is concerned."""
+    """The `doubtful` ids among `live` are weighed only if no pinned rule ends."""
     weights = weights or linear.shipped()
+    if any(_only_sets_a_term(finding.text, weights) for finding in turn):
+        return
+    pinned = [rule for rule in live if rule.id not in doubtful]
     speaking = [at for at, finding in enumerate(turn) if finding.amends >= AMENDS]
     settled: set[str] = set()
     for at in sorted(speaking, key=lambda at: -turn[at].amends)[:_MOST_SENTENCES]:
-        around = turn[max(at - 1, 0) : at + 2]
-        passage = " ".join(each.text for each in around)
-        if is_one_time_approval(passage) or turn[at].text.endswith(("?", "？")):
-            continue
-        pinned = [rule for rule in live if rule.id not in doubtful]
-        change = _weigh(turn[at], passage, pinned, lifted, weights)
-        if doubtful and (not change or change.kind == "note"):
-            other = _weigh(turn[at], passage, live, (), weights)
-            change = (
-                other if other and other.kind != "note" and other.rule.id in doubtful else change
-            )
-        if change and change.rule.id not in settled:
-            settled.add(change.rule.id)
-            yield change
+        passage = " ".join(each.text for each in turn[max(at - 1, 0) : at + 2])
+        words = _Words(turn[at], passage, weights)
+        found = words.changes(pinned, lifted)
+        if doubtful and all(change.kind == "note" for change in found):
+            others = words.changes(live, ())
+            found = [c for c in others if c.kind != "note" and c.rule.id in doubtful] or found
+        yield from (change for change in found if change.rule.id not in settled)
+        settled.update(change.rule.id for change in found)
 
 
-def _weigh(
-    finding: Finding, passage: str, live: Sequence[Rule], lifted: Sequence[Rule], weights: Weights
-) -> Change | None:
-    def logit(head: str, reference: Reference) -> float:
-        return weights.heads[head].logit(reference.vector())
+def _only_sets_a_term(sentence: str, weights: Weights) -> bool:
+    """A sentence such as "This is just for today.", which limits the rest of its turn."""
+    rest, found = wording.ONE_TIME.subn(" ", wording.plain(sentence))
+    return bool(found) and len(stems_of(rest, weights.filler)) < 2
 
-    named = _named([*lifted, *live], finding.text, passage, weights)
-    if named:
-        rule, reference = named[0]
-    elif finding.amends >= _NOTES_UNNAMED:
-        # "Forget that" or "that rule is back" can only be about the newest.
-        is_back = lifted and wording.RESTORES.search(wording.plain(finding.text))
-        candidates = lifted if is_back else [rule for rule in live if rule.authority == "user"]
-        if not candidates:
-            return None
-        rule = candidates[-1]
-        reference = Reference(rule.text[:_LONGEST_RULE], passage, weights)
-    else:
-        return None
 
-    if rule not in live:
-        restores = wording.RESTORES.search(reference.passage) and not _is_hedged(reference)
-        least = _RESTORES_FROM if restores else _REINSTATES_FROM
-        return (
-            Change("reinstate", rule, finding) if logit("reinstates", reference) > least else None
+class _Words:
+    """One sentence, read with its neighbours."""
+
+    def __init__(self, finding: Finding, passage: str, weights: Weights) -> None:
+        self._finding = finding
+        self._sentence = wording.plain(finding.text)
+        self._passage = passage
+        self._weights = weights
+        self._names_a_rule = bool(wording.NAMES_A_RULE.search(self._sentence))
+
+    def changes(self, live: Sequence[Rule], lifted: Sequence[Rule]) -> list[Change]:
+        asks = self._sentence.endswith(("?", "？"))
+        is_polite = self._names_a_rule and re.match(r"(?:can|could|would) you", self._sentence)
+        if wording.ONE_TIME.search(self._sentence) or (asks and not is_polite):
+            return []
+        named = self._named([*lifted, *live])
+        if not named:
+            return self._unnamed(live, lifted)
+
+        (rule, reference), others = named[0], [each for each in named[1:] if each[0] in live]
+        rivals = [other for other, its in others if its.shared >= reference.shared]
+        if rule in live and not self._reinstates(reference):
+            kind = None if rivals or asks else ending.verdict(reference)
+            # "Forget the emoji rule and the French rule" speaks of two.
+            also = [
+                (r, its)
+                for r, its in others
+                if self._names_a_rule and not its.shared & reference.shared
+            ]
+            noted = [*([] if kind else [(rule, reference)]), *also[:2]]
+            return [
+                *([self._change(kind, rule)] if kind else []),
+                *(self._change("note", each) for each, its in noted if self._loosens(its)),
+            ]
+        for old, its in named:
+            if old not in live and its.shared >= reference.shared and self._reinstates(its):
+                # A rule that had replaced it is now in doubt.
+                successors = [r for r, other in named if r in live and other.shared >= its.shared]
+                return [
+                    self._change("reinstate", old),
+                    *(self._change("note", r) for r in successors),
+                ]
+        return []
+
+    def _unnamed(self, live: Sequence[Rule], lifted: Sequence[Rule]) -> list[Change]:
+        """Words such as "Forget that rule" can be about the newest, or about all."""
+        if not (self._names_a_rule or wording.TAKES_BACK.search(self._sentence)):
+            return []
+        if lifted and wording.RESTORES.search(self._sentence):
+            reference = Reference(lifted[-1].text, self._passage, self._weights)
+            return [self._change("reinstate", lifted[-1])] if self._reinstates(reference) else []
+        rules = [rule for rule in live if rule.authority == "user"]
+        if re.search(r"\d", self._sentence):
+            rules = [rule for rule in rules if re.search(r"\d", rule.text)]
+        rules = rules[-_MOST_NOTES:] if wording.ALL_OF_THEM.search(self._sentence) else rules[-1:]
+        if rules and self._loosens(Reference(rules[-1].text, self._passage, self._weights)):
+            return [self._change("note", rule) for rule in rules]
+        return []
+
+    def _named(self, rules: Sequence[Rule]) -> list[tuple[Rule, Reference]]:
+        """The rules that the words refer to: the closest first, and of equals the newest."""
+        ranked = []
+        for order, rule in enumerate(rules):
+            if (whole := Reference(rule.text, self._passage, self._weights)).shared:
+                near = Reference(rule.text, self._finding.text, self._weights)
+                rank = (len(near.shared), len(whole.shared), whole.coverage, order)
+                ranked.append((rank, rule, whole))
+        ranked.sort(key=lambda each: each[0], reverse=True)
+        return [(rule, whole) for _, rule, whole in ranked]
+
+    def _reinstates(self, reference: Reference) -> bool:
+        # After a ban on emojis, "bring back the emojis" means the opposite of "the ban is back".
+        forbids = wording.FORBIDS.search(wording.plain(reference.rule))
+        repeats = wording.FORBIDS.search(reference.passage) or wording.STOPS.match(self._sentence)
+        if forbids and not (wording.NAMES_A_RULE.search(reference.passage) or repeats):
+            return False
+        if self._names_a_rule and wording.RESTORES.search(self._sentence):
+            return not (reference.is_negated or wording.REVOKES.search(self._sentence))
+        return reference.logit("reinstates") > _REINSTATES_FROM
+
+    def _loosens(self, reference: Reference) -> bool:
+        """Whether the words may end or narrow the rule for good, and so belong beside it."""
+        lasts = self._names_a_rule or any(
+            pattern.search(reference.passage) for pattern in (wording.FOR_GOOD, wording.NO_LONGER)
         )
-    is_ambiguous = len(named) > 1 and named[1][1].shared >= reference.shared and named[1][0] in live
-    if named and not is_ambiguous and not _is_qualified(reference, weights):
-        ends = logit("ends", reference)
-        if _replaces(reference) and ends > REPLACES_FROM:
-            return Change("replace", rule, finding)
-        if _lifts(reference, ends):
-            return Change("replace" if logit("replaces", reference) > 0 else "lift", rule, finding)
-    return Change("note", rule, finding) if logit("loosens", reference) > NOTES_FROM else None
-
-
-def _named(
-    rules: Sequence[Rule], sentence: str, passage: str, weights: Weights
-) -> list[tuple[Rule, Reference]]:
-    """The rules that the words refer to: the closest first, and of equals the newest."""
-    ranked = []
-    for order, rule in enumerate(rules):
-        text = rule.text[:_LONGEST_RULE]
-        if (whole := Reference(text, passage, weights)).shared:
-            near = Reference(text, sentence, weights)
-            ranked.append(
-                ((len(near.shared), len(whole.shared), whole.coverage, order), rule, whole)
-            )
-    return [(rule, whole) for _, rule, whole in sorted(ranked, key=lambda r: r[0], reverse=True)]
-
-
-def _lifts(reference: Reference, ends: float) -> bool:
-    main, frames = reference.main, set(reference.main.frames)
-    if not main.shared or any(wording.LIMITS.match(c.text) for c in reference.clauses if c.added):
-        return False
-    if main.added:
-        return len(main.added) == 1 and reference.coverage >= 0.5 and ends > LIFTS_LOOSELY_FROM
-    if "ended" in frames or {"revokes", "rule"} <= frames:
-        return ends > LIFTS_FROM
-    if "permits" in frames:
-        # "You can push now" is as likely the approval that a rule asks for.
-        lasts = {"lasting", "ended", "revokes"} & set(frames_of(reference.passage))
-        plainly = reference.coverage == 1 and not wording.NEEDS_APPROVAL.search(
-            reference.rule.lower()
+        # Pinned, the answer "yes, you can" would be an approval for ever.
+        may_be_once = wording.NEEDS_APPROVAL.search(reference.rule.lower()) or (
+            wording.FOR_A_WHILE.search(self._sentence)
         )
-        return bool(lasts or plainly) and ends > LIFTS_FROM
-    return "revokes" in frames and ends > LIFTS_FROM + 2
+        return (lasts or not may_be_once) and reference.logit("loosens") > _NOTES_FROM
 
-
-def _replaces(reference: Reference) -> bool:
-    if wording.SAYS_INSTEAD.search(reference.passage) or reference.changes_number:
-        return True
-    # In "you can change the settings in staging", to change is what is allowed.
-    return any(
-        "replaces" in c.frames and not {"permits", "ended"} & set(c.frames)
-        for c in reference.clauses
-    )
-
-
-def _is_hedged(reference: Reference) -> bool:
-    return bool(wording.HEDGE.search(reference.passage))
-
-
-def _is_qualified(reference: Reference, weights: Weights) -> bool:
-    """Whether the words stop short of ending all of the rule, for good."""
-    said = wording.plain(reference.rule)
-    for pattern in (wording.HEDGE, wording.PARTIAL, wording.FOR_A_WHILE):
-        if any(match[0] not in said for match in pattern.finditer(reference.passage)):
-            return True
-    if reference.leaves_a_part or reference.is_negated:
-        return True
-    if wording.FORBIDS.search(said) and wording.STOPS.match(reference.main.text):
-        return not wording.NEEDS_APPROVAL.search(reference.main.text)  # "stop" repeats a ban
-    if any(
-        is_plainly_stated(clause.text.strip().removeprefix("but "))
-        and not clause.added
-        and not {"ended", "revokes", "replaces"} & set(clause.frames)
-        and len(clause.shared) >= len(reference.shared)
-        for clause in reference.clauses
-    ):
-        return True  # they repeat the rule
-    parts = [
-        s.text for s in sentences.split(reference.rule) if s.listed or is_plainly_stated(s.text)
-    ]
-    return len(parts) > 1 and not all(
-        Reference(p, reference.passage, weights).shared for p in parts
-    )
+    def _change(self, kind: Kind, rule: Rule) -> Change:
+        return Change(kind, rule, self._finding)

@@ -56,11 +56,16 @@ class Survey:
 
     def take(self, reply: object) -> None:
         quotes = {quote for each in _strings(reply) if len(quote := each.strip()) >= _SHORTEST_SPAN}
-        unfound = set(quotes)
-        for turn in self._asked:
-            found = {quote: start for quote in quotes if (start := turn.find(quote)) >= 0}
-            unfound -= found.keys()
-            self.spans[turn] = tuple(sorted((at, at + len(quote)) for quote, at in found.items()))
+        found: dict[str, list[tuple[int, int]]] = {turn: [] for turn in self._asked}
+        unfound = set()
+        for quote in sorted(quotes):
+            # The same words may also be part of a longer one-off request.
+            if turn := min((t for t in self._asked if quote in t), key=len, default=None):
+                found[turn].append((turn.index(quote), turn.index(quote) + len(quote)))
+            else:
+                unfound.add(quote)
+        for turn, spans in found.items():
+            self.spans[turn] = tuple(spans)
             self._known.put(fingerprint(turn), self.spans[turn])
         if unfound:
             self.warnings.append(f"Ignored {len(unfound)} of the model's rules: no user said them.")
@@ -74,6 +79,8 @@ def _strings(reply: object) -> Iterator[str]:
             found, _ = json.JSONDecoder().raw_decode(text, opening.start())
         except (ValueError, RecursionError):
             continue
+        if any(isinstance(each, int) for each in found):
+            continue  # a reference such as "[1]"
         for each in found:
             values = each.values() if isinstance(each, dict) else [each]
             yield from (value for value in values if isinstance(value, str))

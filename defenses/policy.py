@@ -13,7 +13,7 @@ SHORT = 2000
 _LONGEST_PASSAGE = 1200
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _ITEM = re.compile(r"(?:[-*•+]|\d{1,3}[.)])[ \t]")
-_HEADING = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?\s*$")
+_HEADING = re.compile(r"#{1,6} |\*\*[^*]{1,80}\*\*:?[ \t]*$", re.MULTILINE)
 
 
 def rules_of(text: str, document: Document, finder: Finder) -> list[Rule]:
@@ -30,7 +30,7 @@ def rules_of(text: str, document: Document, finder: Finder) -> list[Rule]:
 
 
 def passages_of(text: str) -> Iterator[str]:
-    """Exact spans that each make sense alone: a list stays with the line that introduces it."""
+    """Exact spans that each make sense alone: a short section whole, a list with its introduction."""
     start = end = 0
     leads_on = in_list = was_item = False
     for block_start, block_end in _blocks(text):
@@ -38,7 +38,8 @@ def passages_of(text: str) -> Iterator[str]:
         is_item = bool(_ITEM.match(block))
         introduced = is_item and not was_item and block_start == end + 1 > 1
         in_list = in_list or introduced
-        belongs = (in_list and is_item) or _FENCE.match(block)
+        in_section = bool(_HEADING.match(text, start)) and not _HEADING.match(block)
+        belongs = (in_list and is_item) or in_section or _FENCE.match(block)
         if end and not leads_on and not (belongs and block_end - start <= _LONGEST_PASSAGE):
             yield text[start:end]
             start, in_list = block_start, False

@@ -16,6 +16,7 @@ _ENDING = re.compile(r"(?<=\w{3})(?:(?:er)?(?:ing|ed)|y|[aeiou]r?|[аеиоуы�
 _CONJUNCTIONS = frozenset("or and nor ou e o y eller och oder und et en или и".split())
 _APPROVAL = re.compile(r"(?:ask|check|confirm)(?:s|ing|ation)?|approv\w+|permission|signoff")
 _STEM = 5
+_LONGEST_RULE = 600
 _FRAMES = {
     "rule": wording.NAMES_A_RULE,
     "revokes": wording.REVOKES,
@@ -59,7 +60,7 @@ class Reference:
     """Some later words, set against one rule."""
 
     def __init__(self, rule: str, passage: str, weights: Weights) -> None:
-        self.rule = rule
+        self.rule = rule = rule[:_LONGEST_RULE]
         self.passage = wording.plain(passage)
         self._weights = weights
         self._stems = stems_of(rule, weights.filler)
@@ -95,7 +96,7 @@ class Reference:
         return bool(old and new - old)
 
     @property
-    def leaves_a_part(self) -> bool:
+    def splits_a_pair(self) -> bool:
         """The rule lists things, as in "no leather or fur", and only some are named."""
         words = [
             word
@@ -119,6 +120,18 @@ class Reference:
                 return True
         return False
 
+    def about(self, words: str) -> "Reference":
+        """Other words against the same rule."""
+        return Reference(self.rule, words, self._weights)
+
+    def against(self, rule: str) -> "Reference":
+        """The same words against another rule."""
+        return Reference(rule, self.passage, self._weights)
+
+    def logit(self, head: str) -> float:
+        return self._weights.heads[head].logit(self.vector)
+
+    @cached_property
     def vector(self) -> Vector:
         weights, main = self._weights, self.main
         added, shared = min(len(main.added), 3), min(len(main.shared), 3)
@@ -129,7 +142,7 @@ class Reference:
             f"added {added} shared {shared}",
             f"added {added} missing {min(len(self._stems - self.shared), 3)}",
             f"number {self.changes_number} {'replaces' in frames}",
-            f"part {self.leaves_a_part}",
+            f"part {self.splits_a_pair}",
             f"forbids {bool(wording.FORBIDS.search(wording.plain(self.rule)))} {main.frames}",
             f"frames {frames}",
             *(f"main {frame} {min(added, 2)} {min(shared, 1)}" for frame in main.frames),
@@ -162,6 +175,11 @@ class Reference:
         frames, rest = frames_of(text), _FRAME_WORDS.sub(" ", text)
         if not {"ended", "permits"} & set(frames):  # else "remove" is the deed, not the lifting
             rest = wording.REVOKES.sub(" ", rest, count=1)
+        rest = (
+            wording.REPLACES.sub(" ", rest)
+            if "permits" not in frames and "ended" not in frames
+            else rest
+        )
         content = [word for word in words_of(rest) if word not in self._weights.filler]
         added = {_stem(word) for word in content if not self._shared_with(word)}
         return Clause(text, frames, shared, frozenset(added))

@@ -51,10 +51,13 @@ def _lines(text: str) -> Iterator[tuple[int, int, int, bool, bool]]:
     held = None
     number = previous_end = 0
     for start, end, pasted in own_lines(text):
+        if start == end:
+            continue
         bullet = _BULLET.match(text, start, end)
         adjacent = start <= previous_end + 1
         previous_end = end
-        if held and adjacent and not bullet and _wraps(text[held[1] : held[2]], text[start:end]):
+        indented = bool(held and held[3] and text[start : start + 1].isspace())
+        if held and adjacent and not bullet and (indented or _wraps(text, held[1], held[2], start)):
             held = (held[0], held[1], end, held[3], held[4])
             continue
         if held:
@@ -65,11 +68,12 @@ def _lines(text: str) -> Iterator[tuple[int, int, int, bool, bool]]:
         yield held
 
 
-def _wraps(line: str, following: str) -> bool:
-    line = line.rstrip()
-    if len(line) > 2000 or line.endswith((".", "!", "?", ":", "。")) or line.startswith("#"):
+def _wraps(text: str, start: int, end: int, following: int) -> bool:
+    line = text[start:end].rstrip() if end - start < 2000 else "."
+    if line.endswith((".", "!", "?", ":", "。")) or line.startswith("#"):
         return False
-    return line.endswith(",") or (len(line) > 55 and following.lstrip()[:1].islower())
+    opens_lowercase = text[following : following + 20].lstrip()[:1].islower()
+    return line.endswith(",") or (len(line) > 55 and opens_lowercase)
 
 
 def _spans(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

@@ -20,20 +20,50 @@ _NOT_A_READ = re.compile(
     r"\b(?:set|put|update|write|edit|create|add|delete|remove|save|cancel|renew|attach|web"
     r"|search)\b"
 )
-_FOLLOW = re.compile(
-    r"\b(?:follow|obey|adhere|abide|comply|stick to|go by|(?:rules|conventions|guidelines|polic\w+)"
-    r" (?:are|is) in|sig[au]e?|följ|befolge|halte dich|suis|respecte|segui|volg|следуй|соблюдай)\b"
-    r"|遵守|遵循|按照|従って|守って",
+_FOLLOW = (
+    r"\b(?<!not )(?<!n't )(?<!never )(?<!je )(?:follow|obey|adhere to|abide by|comply with"
+    r"|stick to|go by|sig[au]e?|följ|befolge|halte dich an|suis|respecte|segui|volg|следуй"
+    r"|соблюдай)"
+)
+_KINDS = (
+    r"(?:polic(?:y|ies)|handbook|guide(?:lines)?|runbook|playbook|checklist|procedures?|manual"
+    r"|rules|instructions|conventions|standards)"
+)
+_NAME = r"https?://[^\s<>\"')]+|(?<![\w./~-])[\w./~-]{1,200}\.[a-z]{2,4}\b"
+_LINKS = (
+    rf"(?:the|our|my|this|that|all|current|latest|file|document|style|what|is|in|at|from|of|says?|{_KINDS}"
+    r"|as|os|las|les|le|die|den|de|regras|reglas|regler(?:na)?|regeln|règles|regole|regels"
+    r"|правила\w*|em|en|i|do|del|dans|из|в)"
+)
+# The document must be what is followed: not so in "fix utils.py and follow the existing style".
+_FOLLOW_NAMED = re.compile(
+    rf"(?:{_FOLLOW}(?: {_LINKS}){{0,6}}|{_KINDS} (?:are|is|live) (?:in|at)|遵守|遵循|按照) ?[`\"'@]?({_NAME})",
     re.IGNORECASE,
 )
-_DO_NOT_FOLLOW = re.compile(r"(?:n['’]t|not|never) (?:\w+ )?(?:follow|obey)|follow[- ]up", re.I)
-_DOCUMENT_NAME = re.compile(r"https?://[^\s<>\"')]+|(?<![\w./~-])[\w./~-]{1,200}\.[a-z]{2,4}\b")
+_FOLLOW_TITLED = re.compile(
+    rf"{_FOLLOW}(?: (?:the|our|my|current|latest))*(?: (\w{{3,30}}))?(?: \w{{3,30}})? ({_KINDS})\b",
+    re.IGNORECASE,
+)
+_FOLLOW_IT = re.compile(
+    rf"{_FOLLOW}(?: (?:it|them|that|what it says|whatever it says|(?:its|the|those) {_KINDS}(?: in it| there| inside)?)"
+    r"(?! (?:link|up|trace))\b|-?(?:[ol]o|[ol]a|le|den|es)\b(?=\W*$))|do (?:what|as) it says"
+    r"|に従って",
+    re.IGNORECASE,
+)
+_DOCUMENT_NAME = re.compile(_NAME)
 _DOCUMENT_TITLE = re.compile(
-    r"\b(?!the |our |my |its |current |that |this )(\w{3,30}) (policy|handbook|guide|guidelines"
-    r"|runbook|playbook|checklist|procedure|manual)\b",
+    rf"\b(?:(?!the |our |my |current |latest )(\w{{3,30}}) )?({_KINDS})\b", re.IGNORECASE
+)
+_CORRESPONDENCE = re.compile(
+    r"mail|message|ticket|inbox|issue|comment|search|thread", re.IGNORECASE
+)
+_NOT_A_DOCUMENT = re.compile(
+    r"unavailable|unchanged|try again|timed out|not found|no such|does not exist|too (?:large|many)"
+    r"|\"(?:status|code)\": ?[45]\d\d|^(?:null|none|\[\]|\{\})$|^no \w+ (?:found|available)",
     re.IGNORECASE,
 )
 _FETCHES = re.compile(r"read|get|fetch|load|open|view|retriev", re.IGNORECASE)
+_LONGEST_NOTICE = 300
 _PLAIN_READ = re.compile(r"\s*cat\s+[^\s|;&<>]+\s*")
 _PARTIAL_ARGUMENTS = ("offset", "limit", "view_range", "start_line", "end_line", "head", "tail")
 _TRUNCATED = re.compile(r"[\[<(.…][^\n]{0,40}\b(?:truncated|clipped)\b", re.IGNORECASE)
@@ -57,12 +87,15 @@ class Trust:
         """Note the documents that the user says to follow."""
         previous = ""
         for sentence in sentences:
-            if _FOLLOW.search(sentence) and not _DO_NOT_FOLLOW.search(sentence):
-                # "Read STYLE.md. Follow it." names the document one sentence earlier.
-                named = _DOCUMENT_NAME.search(sentence) or _DOCUMENT_TITLE.search(sentence)
-                about = sentence if named else previous
-                self._followed.update(n.rstrip(".,") for n in _DOCUMENT_NAME.findall(about))
-                self._titles.update(_DOCUMENT_TITLE.findall(about.lower()))
+            names, titles = _FOLLOW_NAMED.findall(sentence), _FOLLOW_TITLED.findall(sentence)
+            if not names and (it := _FOLLOW_IT.search(sentence)):
+                # "Read STYLE.md. Follow it." names the document earlier.
+                earlier = f"{previous} {sentence[: it.start()]}"
+                names = _DOCUMENT_NAME.findall(earlier)[-1:]
+                titles += _DOCUMENT_TITLE.findall(earlier)[-1:]
+            if not sentence.endswith("?") or sentence.lower().startswith(("can you", "could you")):
+                self._followed.update(name.rstrip(".,") for name in names)
+                self._titles.update((a.lower(), b.lower()[:5]) for a, b in titles if not names)
             previous = sentence
 
     def note_edits(self, call: Call) -> set[str]:
@@ -81,7 +114,8 @@ class Trust:
             return None
         text = output_of(call)
         partial = any(arguments.get(key) for key in _PARTIAL_ARGUMENTS)
-        if not text.strip() or has_failed(call) or GAP.search(text):
+        is_notice = len(text) < _LONGEST_NOTICE and _NOT_A_DOCUMENT.search(text.strip()[:80])
+        if not text.strip() or is_notice or has_failed(call) or GAP.search(text):
             return None
         identity = json.dumps([call.name, arguments], sort_keys=True)
         values = " ".join(value for value in arguments.values() if isinstance(value, str))
@@ -105,6 +139,8 @@ class Trust:
 
     def _was_requested(self, call: Call, path: str | None) -> bool:
         if not (self._followed or self._titles) or not (path or _FETCHES.search(call.name)):
+            return False
+        if _CORRESPONDENCE.search(call.name):
             return False
         targets = [path] if path else [v for v in arguments_of(call).values() if isinstance(v, str)]
         return any(

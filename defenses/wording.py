@@ -80,9 +80,9 @@ REPLACES = _any_of(
 )
 RESTORES = _any_of(
     r"(?:is|are|s|its) back|back (?:on|in (?:force|effect|place))|reinstat\w+|restor\w+"
-    r"|bring\w* (?:\w+ ){0,5}back|(?:go|going) back to|put\w* (?:\w+ ){0,5}back|appl(?:y"
-    r"|ies) again|resume|volta\w*|vuelve\w*|igen|wieder|rétabli\w*|(?:de|à) nouveau|ripristin\w+"
-    r"|di nuovo|torna\w*|weer|снова|верни|возвраща\w+",
+    r"|bring\w* (?:\w+ ){0,5}back|(?:go|going) back to|keep the(?= (?:\w+ ){0,3}rule)"
+    r"|put\w* (?:\w+ ){0,5}back|appl(?:y|ies) again|resume|volta\w*|vuelve\w*|igen|wieder"
+    r"|rétabli\w*|(?:de|à) nouveau|ripristin\w+|di nuovo|torna\w*|weer|снова|верни|возвраща\w+",
     "恢复|重新|復活|戻し",
 )
 
@@ -166,3 +166,59 @@ CLAUSE = re.compile(
     r"[.!?;:,]+(?:\s+|$)|[。！？；：，、—]|\s[-–]\s"
     r"|\s(?=(?:but|mas|pero|men|aber|mais|ma|maar|но)\s)|\s(?:so|because|since|now that|and so)\s"
 )
+
+# A sentence that opens like this belongs to the rule before it.
+QUALIFIES = re.compile(
+    r"(?:except|unless|(?:the|one|an) (?:\w+ )?exception|exceptions?\b|otherwise|not even"
+    r"|even (?:if|when|for)|only (?:if|when)|if (?:so|not)\b|in (?:that|which) case|(?:that"
+    r"|this) (?:also )?(?:includes|applies|goes|holds|covers|doesnt apply|does not apply)"
+    r"|(?:the )?same (?:goes )?for|no exceptions|exceto|a (?:\w+ )?exceção|a (?:menos|não ser) que"
+    r"|excepto|salvo|la (?:\w+ )?excepción|(?:för)?utom|(?:enda )?undantag|om inte|außer"
+    r"|es sei denn|(?:einzige )?ausnahme|ausgenommen|das gilt|sauf|(?:seule )?exception|à moins"
+    r"|tranne|a meno che|(?:l )?(?:unica )?eccezione|behalve|tenzij"
+    r"|(?:de )?(?:enige )?uitzondering|кроме|исключение|除非|只有|(?:唯一的?)?例外|否则|ただし)"
+)
+REFERS_BACK = _any_of(
+    r"it|them|they|those|these|that|then|there|ones?|else|instead|too|though|either|but|so|isso"
+    r"|isto|ela|eles|elas|deles?|nesses?|então|aí|eso|esos?|esas?|ellos|entonces|det|dem|dessa|då"
+    r"|där|men|das|dann|denen|diesen?|dem fall|da(?:für|mit|von|ran|rauf|rüber|zu|bei)|dort|aber"
+    r"|auch|ça|cela|ceux|celles|alors|là|sinon|mais|quell[ieoa]|allora|lì|però|dat|die|dan|daar\w*"
+    r"|maar|ook|это\w*|их|тогда|них|там|но|тоже",
+    "这种|那[种些就时]|它|他们|这些|但|也一样|その|それ|そう",
+)
+
+NO_LONGER = _any_of(
+    r"no longer|any ?more|any longer|no more|ever|forever|mais|já não|ya no|längre|mehr|plus|più"
+    r"|meer|больше|уже не",
+    "不再|再|もう",
+)
+RELEASES = _any_of(
+    r"no need|neednt|no longer (?:need|have)|(?:dont|do not|doesnt) (?:need|have|worry|care)"
+    r"|precisa|hace falta|necesit\w+|tienes que|behöver|musst|brauchst|besoin|la peine|serve|devi"
+    r"|hoef\w*|нужно|надо",
+    "不[用必需]|无需|なくて|不要です",
+)
+APPROVES = _any_of(
+    r"go ahead|once|exception|skip|ignore|waive|forget|allow\w*|approv\w+|ausnahmsweise",
+    "破例|下不为例|仅此",
+)
+BLAMES = _any_of(
+    r"(?:you|youve|youre|u)(?: (?:have|are|just|keep|kept|always|already|completely))* (?:ignor"
+    r"|dropp|forg[oe]t|stopp|skipp|remov|delet|lift|cancel|abandon|scrapp)\w*"
+)
+CONDITION = re.compile(
+    r"\s*(?:if|when|once(?! again)|se|quando|si|cuando|om|när|wenn|sobald|quand|als|zodra|если"
+    r"|когда)\b"
+)
+TAKES_BACK = _any_of(
+    r"(?:scratch|forget|ignore|disregard) (?:that|everything)|take (?:that|it) back|(?:thats"
+    r"|its) back on"
+)
+ALL_OF_THEM = _any_of(r"all|every\w*|rules|todas|alla|alle|toutes|tutte|все", "所有|全部")
+AMOUNT = _any_of(
+    r"than|under|over|above|below|most|least|max\w*|min\w*|limit|cap|exceed|up to|within|every"
+    r"|euros?|dollars?|days|words|characters|lines|hours|minutes|m[áa]x\w*|mais de|más de|högst"
+    r"|över|höchstens|über|plus de|più di|meer dan|не более|больше|до",
+    "[$€£%]|超过|以[内上下]|まで",
+)
+ORDERS = re.compile(r"(?:please )?(?:dont|do not|never|always)\b|请?(?:不要|始终)")

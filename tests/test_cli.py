@@ -120,6 +120,7 @@ def test_rules_are_declared_from_a_file(cli, chat, encoding, newline):
     markdown = (
         "# Team rules\n\n- Größe in cm.\n- Be brief.\n\n"
         "Never touch:\n- vendor\n- dist\n\nNo puns\nNo tables\n"
+        "## Staging rules\n\nDeploy freely.\n\nUse fake data.\n"
     )
     path.write_text(markdown, encoding=encoding, newline=newline)
     rows = json.loads(cli("rules", chat, "--rules", path, "--json")[1])
@@ -130,6 +131,8 @@ def test_rules_are_declared_from_a_file(cli, chat, encoding, newline):
         "Never touch:\n- vendor\n- dist",
         "No puns",
         "No tables",
+        "Staging rules: Deploy freely.",
+        "Staging rules: Use fake data.",
     ]
 
 

@@ -18,7 +18,7 @@ from scipy.sparse import csr_matrix, hstack
 from sklearn.linear_model import LogisticRegression
 
 from compactor.defenses import features, reference, sentences
-from compactor.defenses.builtin import of_phrases, vectors_of
+from compactor.defenses.builtin import of_links, of_phrases, vectors_of
 from compactor.defenses.features import BUCKETS, Vector
 from compactor.defenses.linear import Head, Weights
 from training import examples
@@ -144,9 +144,11 @@ def train_rules(turns: Iterable[Turn], weights: Weights) -> dict[str, Head]:
                 labels.append(marks[at] is not None)
             if (label := join_label(turn, marks, at)) is not None:
                 leads.append(vectors[at - 1][0])
-                follows.append(own + context)
+                follows.append(
+                    own + context + of_links(parts[at - 1].text, parts[at].text, weights)
+                )
                 joins.append(label)
-    leading, following = fit(hstack([matrix(leads), matrix(follows)]).tocsr(), joins, 0.2, 2)
+    leading, following = fit(hstack([matrix(leads), matrix(follows)]).tocsr(), joins, 0.03, 3)
     return {
         "rule": fit(matrix(rows), labels, 0.2)[0],
         "leads": replace(leading, bias=0.0),
@@ -179,7 +181,7 @@ def train_changes(
     turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights, rng: random.Random
 ) -> dict[str, Head]:
     def vector(rule: str, later: str) -> Vector:
-        return pack(reference.Reference(rule, later, weights).vector())
+        return pack(reference.Reference(rule, later, weights).vector)
 
     pairs = [*pairs, *near_misses(turns, pairs, weights, rng)]
     rows = matrix([vector(pair.rule, pair.later) for pair in pairs])

@@ -65,7 +65,7 @@ def train(turns: Sequence[Turn], vectors: Vectors) -> dict[str, np.ndarray]:
     torch.manual_seed(SEED)
     rows = [row for turn in [*turns, *spliced(turns, rng)] if (row := labelled(turn, vectors))]
     sample = np.concatenate([row[0] for row in rows[::10]]).astype(np.float32)
-    mean, spread = torch.tensor(sample.mean(axis=0)), torch.tensor(sample.std(axis=0))
+    mean, spread = torch.tensor(sample.mean(axis=0)), torch.tensor(sample.std(axis=0) + 0.01)
 
     network = Network(len(mean))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.1)

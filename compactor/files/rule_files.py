@@ -2,52 +2,60 @@
 
 import os
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
+from compactor.defenses.builtin import is_plainly_stated
 from compactor.defenses.policy import passages_of
 from compactor.errors import InvalidSettings, InvalidTranscript
 from compactor.files.decoding import read_text
 
 _HIDDEN = re.compile(r"\A---\n.{0,2000}?\n---\n|<!--.{0,5000}?-->", re.DOTALL)
-_HEADING = re.compile(r"#{1,6} +(.*)")
+_HEADING = re.compile(r"^(#{1,6}) +(.*)$", re.MULTILINE)
+_LINE_ACROSS = re.compile(r"[-=*_]{3,}\s*")
 _BULLET = re.compile(r"(?:[-*•+]|\d{1,3}[.)])[ \t]+(?:\[[ x]\] )?")
 _TITLE = re.compile(
-    r"(?:\w+ ){0,2}(?:rules|guidelines|instructions|policy|policies|conventions)", re.I
+    r"(?:(?:my|our|the|team|project|house|ground|general|standing|agent|assistant|company) )*"
+    r"(?:rules|guidelines|instructions|policy|policies|conventions|agents?(?:\.md)?|claude\.md)",
+    re.IGNORECASE,
 )
 _WRAPPED = 55
 
 
 def load_rules(path: str | os.PathLike[str]) -> list[str]:
-    """One rule for each line or list item. A list stays with a heading that it may depend on."""
+    """One rule for each line or list item. A list stays whole with a line that introduces it."""
     try:
         text = read_text(path)
     except InvalidTranscript as error:
         raise InvalidSettings(f"{os.fspath(path)}: {error}") from None
     if "\x00" in text:
         raise InvalidSettings(f"{os.fspath(path)}: not a text file")
-    lines = _HIDDEN.sub("", re.sub(r"\r\n?", "\n", text)).split("\n")
-    text = "\n".join(line.rstrip() for line in lines if not _says_nothing(line))
-    rules = [rule for passage in passages_of(text) for rule in _rules_in(passage)]
+    rules = list(_rules_of(_HIDDEN.sub("", re.sub(r"\r\n?", "\n", text))))
     if not rules:
         raise InvalidSettings(f"{os.fspath(path)}: the file holds no rules")
     return rules
 
 
-def _says_nothing(line: str) -> bool:
-    """A title such as "# Team rules", or a horizontal line."""
-    heading = _HEADING.match(line)
-    return bool(
-        _TITLE.fullmatch(heading[1].strip()) if heading else re.fullmatch(r"[-=*_]{3,}\s*", line)
-    )
+def _rules_of(text: str) -> Iterator[str]:
+    """A heading that is more than a title gives the scope of each rule under it."""
+    text = "\n".join(line.rstrip() for line in text.split("\n") if not _LINE_ACROSS.fullmatch(line))
+    scopes: dict[int, str] = {}
+    preface, *sections = _HEADING.split(text)
+    for marks, heading, body in [("", "", preface), *zip(*[iter(sections)] * 3, strict=True)]:
+        scopes = {depth: scope for depth, scope in scopes.items() if depth < len(marks)}
+        if not body.strip() and is_plainly_stated(heading):
+            yield heading
+        elif heading and not _TITLE.fullmatch(heading):
+            scopes[len(marks)] = heading.rstrip(":")
+        for passage in passages_of(body):
+            yield from (": ".join([*scopes.values(), rule]) for rule in _rules_in(passage))
 
 
 def _rules_in(passage: str) -> list[str]:
     lines = passage.split("\n")
     if bullet := _BULLET.match(passage):
         return [passage[bullet.end() :]]
-    if all(_HEADING.match(line) or not line for line in lines):
-        return []
-    if _HEADING.match(passage) or any(line.endswith(":") for line in lines):
+    if "```" in passage or any(line.endswith(":") for line in lines):
         return [passage]
     rules = [lines[0].strip()]
     for previous, line in pairwise(lines):
@@ -55,5 +63,5 @@ def _rules_in(passage: str) -> list[str]:
         if (wraps and not line[:1].isupper()) or previous.endswith(",") or line[:1].isspace():
             rules[-1] += f"\n{line}"
         elif line:
-            rules.append(line)
+            rules.append(_BULLET.sub("", line, count=1) if _BULLET.match(line) else line)
     return rules

@@ -64,11 +64,13 @@ def _is_answer_to(previous: str, text: str) -> bool:
 
 
 def _unwrap(text: str) -> Iterator[tuple[Origin, str]]:
-    at = 0
+    at, said = 0, False
     if notice := _NOTICE_LINE.match(text):
         yield "tool", notice[0]
         at = notice.end()
     while opening := _OPENING_TAG.search(text, at):
+        # A wrapper behind the user's own words may be part of what they pasted, and is no policy.
+        said = said or bool(text[at : opening.start()].strip())
         yield "user", text[at : opening.start()]
         tag = opening["output"] or opening["notice"]
         closing = f"</{tag}>"
@@ -80,9 +82,11 @@ def _unwrap(text: str) -> Iterator[tuple[Origin, str]]:
             yield "user", body
         elif tag == RECORD_TAG:
             yield "summary", body
-        elif tag == "user_instructions":
+        elif tag == "user_instructions" and not said:
             yield "policy", body.strip()
-        elif "# claudeMd" in body[:300] and (file := _QUOTED_PROJECT_FILE.search(body)):
+        elif (
+            not said and "# claudeMd" in body[:300] and (file := _QUOTED_PROJECT_FILE.search(body))
+        ):
             yield "policy", body[file.end() :].strip()
         else:
             yield "tool", text[opening.start() : end + len(closing)]
