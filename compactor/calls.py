@@ -9,7 +9,7 @@ from compactor.transcript import Call
 _PATH_KEYS = ("file_path", "path", "filePath", "filename", "file_name", "file", "notebook_path")
 _COMMAND_KEYS = ("command", "cmd", "commands", "script")
 _WRITES = re.compile(r"write|edit|creat|replace|insert|patch|append|delet|remov|save|updat|renam")
-_READS = re.compile(r"read|view|open|cat|load|get|show|fetch")
+_READS = re.compile(r"read|view|open|cat|(?<![a-z])load|get|show|fetch")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _FILE = r"""["']?([\w./~-]{0,200}\w\.\w{1,10})(?![\w./-])"""
 _SHELL_WRITES = re.compile(rf"(?:(?<![-=>])>>? ?|\btee (?:-a )?|\bsed -i[^\n|;&]{{1,300}} ){_FILE}")
@@ -20,13 +20,17 @@ _EXIT_CODE = re.compile(
     re.IGNORECASE,
 )
 _OPENS_WITH_ERROR = re.compile(
-    r"\W{0,4}(?:<?tool_use_error|error\b(?!\": ?(?:null|false|\"\"))|fatal\b|failed\b|failure\b"
-    r"|exception\b|traceback \(|ran into \[|permission denied|npm err|\w+(?:Error|Exception):)",
+    r"\s{0,4}[<\[(]?(?:tool_use_error|(?:error|fatal|failed|failure|exception)(?:[:>\])!]|\s*$"
+    r"| (?:to|while|when|code|\d|[a-z]+ing\b(?<!handling)))|traceback \(|ran into \["
+    r"|permission denied|npm err|\w{1,60}(?:Error|Exception):)"
+    r'|\{(?:[^{}]{0,200},)?\s*"(?:errors?": ?(?!null|false|""|\[\]|0| )|(?:success|ok)": ?false'
+    r'|status": ?"(?:error|failed))',
     re.IGNORECASE,
 )
+_ONLY_LOOKS = re.compile(r"\s*(?:cat|head|tail|less|nl|grep|rg|sed -n)\b[^;&]*$")
 _SHOWS_FAILURE = re.compile(
     r"^(?:Traceback \(most recent|FAILED |FAIL\b|fatal: |error(?:\[\w+\])?: |make.{0,8}: \*\*\*)"
-    r"|\b[1-9]\d* failed\b|command not found|No such file or directory|Permission denied",
+    r"|\b[1-9]\d* fail(?:ed|ing)\b|command not found|No such file or directory|Permission denied",
     re.MULTILINE,
 )
 _NAMES_ERROR = re.compile(r"\w+(?:Error|Exception)\b.{0,3}:|\berror\b.{0,12}:|\bfatal:|Errno", re.I)
@@ -62,6 +66,7 @@ def files_of(call: Call) -> tuple[list[str], list[str]]:
         return [], patched
     lines = (command or "").partition("<<")
     shell = lines[0] + lines[2].partition("\n")[0]  # the body of a here-document is not shell
+    shell = re.sub(r"""'[^']* [^']*'|"[^"]* [^"]*\"""", "''", shell)  # nor is a quoted script
     return _SHELL_READS.findall(shell), _SHELL_WRITES.findall(shell)
 
 
@@ -79,10 +84,13 @@ def has_failed(call: Call) -> bool:
     result = call.result or ""
     if _OPENS_WITH_ERROR.match(result):
         return True
-    if command_of(arguments_of(call)) is None and "test" not in call.name:
+    command = command_of(arguments_of(call))
+    if command is None and "test" not in call.name:
         return False  # a file or a page may well talk of errors
     if codes := _EXIT_CODE.findall(f"{result[:200]}\n{result[-200:]}"):
         return bool(codes[-1] != "0")
+    if _ONLY_LOOKS.match(command or ""):  # what it shows is not its own error
+        return bool(re.match(r"\w+: [^\n]{0,200}: (?:No such file|Permission denied)", result))
     return bool(_SHOWS_FAILURE.search(_ends(result)))
 
 

@@ -10,7 +10,7 @@ from compactor.defenses.room import make_room
 from compactor.errors import BudgetTooSmall
 from compactor.reading import Reading
 from compactor.rule import Rule
-from compactor.shorten import AGENT_WORK, EVERYTHING, without_thinking
+from compactor.shorten import AGENT_WORK, EVERYTHING, only_user_words, without_thinking
 from compactor.tokens import MESSAGE_OVERHEAD
 from compactor.transcript import Step
 
@@ -38,6 +38,9 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     anchors = {step.index for step in anchored}
     steps = [step for step in reading.steps if step.index not in anchors]
     request = next((step for step in reversed(steps) if step.is_request), None)
+    if request and request.role != "user" and _least(reading, request) > shares.room // 2:
+        request = only_user_words(request)
+        steps = [request if step.index == request.index else step for step in steps]
     live = request.index if request else 0
     visible = [s for s in steps if s.index > reading.transcript.boundary or s is request]
     pins = _Pins(reading, shares, needs, request, visible[-1:])
@@ -73,6 +76,10 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     return Layout(
         anchored, past, recent, pins.pinned, pins.evicted, allowance + unused, limit + unused
     )
+
+
+def _least(reading: Reading, step: Step) -> int:
+    return reading.engine.count.step(reading.shortener.shorten(step, 0, EVERYTHING))
 
 
 def finish(step: Step, live: int) -> Step:

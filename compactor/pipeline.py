@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from compactor import formats
+from compactor.defenses.bookkeeper import marks_of_gaps
 from compactor.defenses.ledger import UNPINNED
 from compactor.defenses.record import Record
 from compactor.effects import Work
@@ -53,22 +54,20 @@ def _header_is_due(reading: Reading) -> bool:
     shown = {(rule.id, rule.authority) for rule in ledger.shown}
     if any(e.reason == UNPINNED and (e.rule.id, e.rule.authority) in shown for e in ledger.ended):
         return True
+    shown |= {(rule.id, "user") for rule in ledger.shown if rule.said_by_user}
     return any((rule.id, rule.authority) not in shown for rule in _hidden_or_pinned(reading))
 
 
 def _hidden_or_pinned(reading: Reading) -> list[Rule]:
-    boundary = reading.transcript.boundary
-    rules = needing_pins(reading, range(boundary + 1, len(reading.transcript.steps)))
-    shown = {rule.id for rule in reading.ledger.shown}
-    unseen = [rule for rule in rules if rule.id not in shown]
-    texts = [
-        reading.redact(text)
-        for step in (reading.steps if unseen else ())
-        if step.index > boundary
-        for text in (step.said_by("user"), *(call.result or "" for call in step.calls))
-        if any(rule.text[:20] in text for rule in unseen)
+    """The rules that a history which loses no step has to pin."""
+    ledger, boundary = reading.ledger, reading.transcript.boundary
+    shown = {rule.id for rule in ledger.shown}
+    # A broken header is still in front of the model, as is a document that is read in full.
+    return [
+        rule
+        for rule in needing_pins(reading, ())
+        if rule.id in shown or not rule.inferred or ledger.seen_in.get(rule.id, -1) <= boundary
     ]
-    return [r for r in rules if r.id in shown or not any(r.text in text for text in texts)]
 
 
 def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
@@ -81,7 +80,14 @@ def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
         words = tuple(each for each in ledger.words if each.step < 0)
         summary = ledger.without_ended(ledger.earlier.summary)
         past = Record(summary, words, tuple(mark for _, mark in ledger.weighed))
-    return steps, compose(reading, _hidden_or_pinned(reading), past)
+    # The new header replaces any earlier one, whose rules then have no other place.
+    hidden = {rule.id for rule in _hidden_or_pinned(reading)}
+    rules = [
+        rule
+        for rule in needing_pins(reading, ())
+        if rule.id in hidden or ledger.seen_in.get(rule.id) in ledger.carriers
+    ]
+    return steps, compose(reading, rules, past)
 
 
 def _pin(
@@ -97,6 +103,7 @@ def _pin(
 
     indexes = {step.index for step in kept}
     spent = tuple(mark for index, mark in reading.ledger.weighed if index in indexes)
+    spent += tuple(mark for step in kept for mark in _gaps_in_words(step))
     words = unpinned_words(reading, layout, outcome.kept)
     is_whole = len(outcome.kept) == len(layout.past) and not reading.ledger.carriers
     if is_whole and not (words or spent or outcome.summary) and not _needs_notice(kept):
@@ -109,11 +116,16 @@ def _pin(
     return compose_within(reading, rules, past, words, aim=min(aim, most), most=most), demoted
 
 
+def _gaps_in_words(step: Step) -> list[str]:
+    if not any(text.origin in ("user", "policy") for text in step.texts):
+        return []
+    pieces = (piece for message in step.messages for piece in message.pieces if piece.edited)
+    return [mark for piece in pieces for mark in marks_of_gaps(piece.text)]
+
+
 def _needs_notice(kept: Sequence[Step]) -> bool:
-    """The record also tells the next reading that a shortened text is our doing."""
-    return any(step.is_shortened and step.is_request for step in kept) or (
-        not kept or min(kept, key=lambda step: step.index).role != "user"
-    )
+    """Some user message has to open the conversation."""
+    return not kept or min(kept, key=lambda step: step.index).role != "user"
 
 
 def _write(reading: Reading, steps: Sequence[Step], text: str) -> list[Any]:

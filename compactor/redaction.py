@@ -12,39 +12,46 @@ _PASSWORD = (
     r"|пароль|密码|パスワード"
 )
 _NAME = (
-    rf"{_PASSWORD}|secret|token|credentials?|(?<![a-z])(?:pwd|pass|pin)"
-    r"|(?:api|access|private|secret|auth|signing|encryption|license)[ _-]?key|(?<=_)key"
+    rf"(?P<name>(?:{_PASSWORD}|secret|token|credentials?|(?<=_)(?:pwd|pass)|(?-i:_KEY|\bPIN)"
+    r"|(?:api|access|private|secret|auth|signing|encryption|license)[ _-]?key)"
+    r"(?-i:_(?:BASE|VALUE|\d))?)"
 )
 _VALUE = r"""(?P<value>"[^"\n]{1,400}"|'[^'\n]{1,400}'|`[^`\n]{1,400}`|[^\s"'`，。、]{1,2000})"""
 _ASSIGNED = re.compile(
-    rf"""(?P<name>{_NAME})\\?["']?(?P<sign>[ \t]{{0,4}}[=:：][ \t]{{0,4}})(?!=)\\?{_VALUE}""",
-    re.IGNORECASE,
+    rf"""{_NAME}\\?["']?(?P<sign>[ \t]{{0,4}}(?:=>|[=:：])[ \t]{{0,4}})(?!=)\\?{_VALUE}""", re.I
 )
 _STATED = re.compile(
-    rf"(?P<name>{_NAME})(?P<sign>(?: (?:for|of|to|on)(?: [\w.@-]{{1,40}}){{1,4}}?)?"
+    rf"{_NAME}(?P<sign>(?: (?:for|of|to|on)(?: [\w.@-]{{1,40}}){{1,4}}?)?"
     rf"(?: (?:is now|is|was|é|es|är|ist|lautet|est|è|—):?|:) |[是为は] ?| ){_VALUE}",
     re.IGNORECASE,
 )
 _SELF_EVIDENT = re.compile(
-    r"(?<=://)[^\s:/@]{0,100}:(?P<url>[^\s/]{1,200})@"
-    r"|(?:Bearer|Authorization: (?:Basic|[Tt]oken)) (?P<header>(?=[\w.~+/-]{0,80}[\d=_-])"
+    r"(?<=://)[^\s:/@]{0,100}:(?P<url>[^\s/]{1,200})@|(?<=://)(?P<user>[\w-]{20,200})@"
+    r"|(?i:Bearer|Authorization: (?:Basic|Token)) (?P<header>(?=[\w.~+/-]{0,80}[\d=]|\S{20})"
     r"[\w.~+/=-]{8,})"
-    r"|(?: -u| --user) [\w.@-]{1,60}:(?P<login>[^\s\"']{4,200})"
-    r"|(?<![\w-])(?P<key>(?:sk|pk|rk)[-_](?=[\w-]{0,80}[\dA-Z])[\w-]{16,}|gh[pousr]_\w{20,}"
+    r"|(?: -u| --user) [a-zA-Z][\w.@-]{0,60}:(?P<login>[^\s\"']{4,200})"
+    r"|\b(?:mysql\w*|mariadb|sshpass)\b[^\n]{0,120}? -p(?:(?<=pass -p) )?(?P<flag>[^\s\"']{4,200})"
+    r"|(?<![\w-])(?P<key>sk-[\w-]{20,}|[spr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}"
     r"|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}"
     r"|hf_[A-Za-z\d]{30,}|npm_[A-Za-z\d]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"
     r"|PRIVATE KEY-----(?P<pem>[\w+/=\s\\]{16,})",
     re.ASCII,
 )
-_REFERENCE = re.compile(r"[$<{\[(%*~/]|\./|\w+://|[\w.]+[(\[]|[a-z_]+(?:\.[a-z_]+)+$|[A-Z_]+$")
+# A variable, a placeholder, a flag, a path or code: it says where the secret is, not what.
+_REFERENCE = re.compile(
+    r"[$<{\[(]|%[(s]|\*+$|--?[a-z]|~?\.?(?:/[a-z._-]+)+$|\w+://|[\w.]+[(\[]"
+    r"|(?i:[a-z_.]*(?:password|token|secret|key))(?<![A-Z]{8})$|[A-Z]+(?:_[A-Z]+)+$"
+    r"|(?i:none|null|true|false|str|string|int)$"
+)
 _ORDINARY = re.compile(
-    r"(?:\w*(?:ed|ing|al|ive|ory|ble|ty|ly|ect|ent|ate)|none|null|true|false|str|string|int|not"
-    r"|wrong|secret|weak|long|short|safe|fine|ok|off|set|invalid|valid|mine|never|always|here"
-    r"|there|unknown|enough|off-limits|read-only|case-sensitive|single-use|one-time)",
+    r"[a-z]*(?:ed|ing|al|ive|ory|ble|ty|ly|ect|ent|ate)|not|wrong|weak|long|short|safe|fine|okay"
+    r"|off|set|invalid|valid|mine|never|always|here|there|unknown|enough|blank|bad|good|old|new"
+    r"|reset|off-limits|read-only|case-sensitive|single-use|one-time",
     re.IGNORECASE,
 )
 _IS_PASSWORD = re.compile(_PASSWORD, re.IGNORECASE)
 _HINTS = ("passw", "secret", "api_key", "api key", "apikey", "_token", "token=", "token is")
+_MOST_KNOWN = 200
 
 
 class Redactor:
@@ -53,7 +60,7 @@ class Redactor:
     def __init__(self, context: Iterable[str] = (), *, enabled: bool = True) -> None:
         self._enabled = enabled
         known = {value for text in context for value in _named_values(text)} if enabled else ()
-        self._known = sorted(known, key=lambda value: (-len(value), value))[:200]
+        self._known = sorted(known, key=lambda value: (-len(value), value))[:_MOST_KNOWN]
 
     def __call__(self, text: str) -> str:
         text = well_formed(text)
@@ -76,36 +83,40 @@ class Redactor:
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
     for match in _SELF_EVIDENT.finditer(text):
-        if not _REFERENCE.match(match[0].rpartition(":")[2]) or match.lastgroup in ("key", "pem"):
+        if not _REFERENCE.match(match[match.lastgroup or 0]) or match.lastgroup in ("key", "pem"):
             yield match.span(match.lastgroup or 0)
     for pattern in (_ASSIGNED, _STATED):
         at = 0
         while found := pattern.search(text, at):
-            span = _value_span(found, stated=pattern is _STATED)
+            span = _value_span(found)
             if span:
                 yield span
             at = span[1] if span else found.end("name")
 
 
-def _value_span(match: re.Match[str], *, stated: bool) -> tuple[int, int] | None:
+def _value_span(match: re.Match[str]) -> tuple[int, int] | None:
     """Where the value is, unless it is prose ("the password is required") or code."""
-    raw, start = match["value"], match.start("value")
+    raw, name, sign, start = match["value"], match["name"], match["sign"], match.start("value")
     quoted = raw[0] in "\"'`"
     value = raw[1:-1].rstrip("\\") if quoted else raw.rstrip(".,;:)}?\\")
-    if len(value) < 3 or _REFERENCE.match(value) or _ORDINARY.fullmatch(value):
+    if len(value) < 3 or _REFERENCE.match(value):
         return None
     has_digit = any(character.isdigit() for character in value)
     odd = has_digit or bool(re.search(r"[a-z][A-Z]|\w[-_!@#$%&*+]\w", value))
-    is_password = bool(_IS_PASSWORD.fullmatch(match["name"]))
-    if value.isdigit() and not is_password and match["name"].lower() != "pin":
+    is_password = bool(_IS_PASSWORD.match(name)) or name.lower() in ("pin", "pwd", "pass")
+
+    if value.isdigit() and not is_password:
         secret = len(value) >= 12
-    elif match["sign"] == " ":
-        secret = len(value) >= 6 and (has_digit or value.count("-") > 1 or (quoted and is_password))
-    elif not stated and (quoted or match["sign"] == "="):
-        secret = is_password or odd or match["name"].isupper() or len(value) >= 8
+    elif sign == " ":
+        is_flag = match.string[max(match.start() - 1, 0)] in "-_"
+        distinctive = (has_digit and len(value) >= 12) or (is_password and (odd or quoted))
+        secret = len(value) >= 6 and (is_flag or distinctive) and not _ORDINARY.fullmatch(value)
+    elif sign == "=" or (quoted and match.re is _ASSIGNED):
+        secret = is_password or odd or name.isupper() or len(value) >= 8
     else:
         stands_alone = raw != value or match.string[match.end() : match.end() + 1] in ("", "\n")
-        secret = odd or (is_password and stands_alone and value.isascii())
+        is_word = is_password and stands_alone and value.isascii()
+        secret = (odd or is_word) and not _ORDINARY.fullmatch(value)
     return (start + quoted, start + quoted + len(value)) if secret else None
 
 
@@ -113,12 +124,12 @@ def _named_values(text: str) -> Iterator[str]:
     """Values distinctive enough to mask wherever they turn up again."""
     lowered = text.lower()
     for hint in _HINTS:
+        shortest = 8 if hint == "passw" else 14
         at = lowered.find(hint)
         while at >= 0:
-            line = text[max(at - 8, 0) : at + 200].partition("\n")
-            window = line[0] if len(line[0]) > 8 else line[2].partition("\n")[0]
-            for start, end in _secrets(window):
-                value = window[start:end]
-                if len(value) >= 8 and " " not in value and re.search(r"\d|-.*-", value):
+            line = text[at : at + 200].partition("\n")[0]
+            for start, end in _secrets(line):
+                value = line[start:end]
+                if len(value) >= shortest and " " not in value and re.search(r"\d|-.*-", value):
                     yield value
-            at = lowered.find(hint, at + len(window) - 8 if len(window) > 16 else at + 1)
+            at = lowered.find(hint, at + max(len(line), 1))

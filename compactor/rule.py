@@ -35,6 +35,8 @@ class Rule:
     later: tuple[str, ...] = ()
     """What the user said about it afterwards, without clearly ending it."""
     document: Document | None = field(default=None, repr=False)
+    said_by_user: bool = field(default=False, repr=False)
+    """A declared rule that the user stated too, and that so outlives its declaration."""
     id: str = field(init=False)
 
     def __post_init__(self) -> None:

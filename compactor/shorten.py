@@ -93,6 +93,13 @@ def without_thinking(step: Step) -> Step:
     return edit(step, lambda piece: removed(piece) if piece.kind == "thinking" else piece)
 
 
+def only_user_words(step: Step) -> Step:
+    """Of a step whose results came with words from the user, those words as a step of their own."""
+    speaking = (m for m in step.messages if any(piece.kind == "request" for piece in m.pieces))
+    words = replace(step, role="user", messages=tuple(speaking), calls=(), repaired=True)
+    return edit(words, lambda piece: removed(piece) if piece.kind == "result" else piece)
+
+
 def removed(piece: Piece) -> Piece:
     """Marks the block that holds this piece for removal."""
     return Piece("removed", "", piece.path[:2], edited=True)

@@ -54,7 +54,7 @@ def keep_ends(text: str, characters: int, clean: Callable[[str], str] = well_for
 def clip(text: str, tokens: int, count: Count, clean: Callable[[str], str] = well_formed) -> str:
     """Keep both ends of the text within `tokens`. At the least, the marker alone is left."""
     size = count(text)
-    if size <= tokens:
+    if size <= max(tokens, 0):
         return clean(text)
     characters = len(text) * max(tokens, 0) // size
     while True:
@@ -62,4 +62,4 @@ def clip(text: str, tokens: int, count: Count, clean: Callable[[str], str] = wel
         size = count(clipped)
         if size <= tokens or not characters:
             return clipped
-        characters = characters * tokens * 19 // (size * 20)
+        characters = characters * max(tokens, 0) * 19 // (size * 20)

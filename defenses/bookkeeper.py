@@ -1,5 +1,6 @@
 """Walk through a conversation, and enter in the ledger what each step does to its rules."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
@@ -14,10 +15,9 @@ from compactor.rule import Document, Rule, rule_id
 from compactor.text import GAP, keep_ends, without_base64
 from compactor.transcript import Call, Step, Text, Transcript
 
-_PROJECT_FILE = "the project's instructions"
 _REQUEST_LENGTHS = (12, 20_000)
 """Characters. A shorter turn is a greeting, and a longer one is cut."""
-_LIFTED, _REPLACED, _UNPINNED = "-", "+", "x"
+_LIFTED, _REPLACED, _UNPINNED, _SHORTENED = "-", "+", "x", "z"
 
 
 class Bookkeeper:
@@ -50,6 +50,7 @@ class Bookkeeper:
         self._finder.prepare(t.text for step in steps for t in step.texts if t.origin == "user")
 
         for step in steps:
+            ledger.step = step.index
             for call in step.calls:
                 self._read_call(call, step.index)
             for text in step.texts:
@@ -76,7 +77,7 @@ class Bookkeeper:
         self._has_first_request = any(w.kind == "first request" for w in ledger.earlier.words)
         for words in ledger.earlier.words:
             if words.kind == "lifted":
-                ledger.lifted.append(Rule(words.text, "user", header.SOURCE))
+                ledger.remember(Rule(words.text, "user", header.SOURCE))
             else:
                 ledger.keep(replace(words, score=self._finder.score_of(words.text)), header.SOURCE)
         if not pinned:
@@ -95,6 +96,8 @@ class Bookkeeper:
         for rule in rules:
             if rule.authority != "operator":
                 ledger.add(replace(rule, confidence=self._confidence_of(rule)))
+            elif rule.said_by_user:
+                ledger.add(Rule(rule.text, "user", header.SOURCE, self._confidence_of(rule)))
             elif rule.id not in ledger.rules:
                 ledger.end(rule, "no longer in `rules`")
 
@@ -105,8 +108,7 @@ class Bookkeeper:
         return max(self._finder.score_of(pinned.text), PINNED_FROM)
 
     def _read_text(self, text: Text, step: Step) -> None:
-        # A text that we shortened had its rules pinned, and what is left of it could mislead.
-        if self._ledger.carriers and text.origin != "assistant" and GAP.search(text.text):
+        if text.origin in ("user", "policy") and self._was_shortened(text.text, step):
             return
         if text.origin == "user":
             self._read_user(text.text, text.position, step.index)
@@ -114,14 +116,29 @@ class Bookkeeper:
             quoted = header.as_plain_text(blocks_of(text.text)[0])
             self._read_user(quoted, text.position, step.index)
         elif text.origin == "policy":
-            document = Document(trust.key_of(text.text[:40]), _PROJECT_FILE)
-            self._read_policy(document, text.text, step.index, home=step.index)
+            name, _, body = text.text.partition("\n")
+            self._read_policy(Document(trust.key_of(name), name), body, step.index, step.index)
         elif text.origin == "summary":
             self._ledger.words += [
                 Words(self._redact(finding.text), "from a summary", finding.score, step.index)
                 for finding in self._finder.find(text.text)
                 if finding.score >= RULE_LIKE * 2
             ]
+
+    def _was_shortened(self, text: str, step: Step) -> bool:
+        """If we cut it, its rules were pinned, and what is left of it could mislead."""
+        marks = [mark for mark in marks_of_gaps(text) if mark in self._spent]
+        self._ledger.weighed += [(step.index, mark) for mark in marks]
+        if marks and step.is_request:
+            self._note_request(text, step.index)
+        return bool(marks)
+
+    def _note_request(self, text: str, step: int) -> None:
+        shortest, longest = _REQUEST_LENGTHS
+        if not (self._has_first_request or self._ledger.earlier.summary) and len(text) > shortest:
+            self._has_first_request = True
+            request = keep_ends(without_base64(text.strip()), longest, self._redact)
+            self._ledger.words.append(Words(request, "first request", 1, step))
 
     def _read_user(self, text: str, position: int, step: int) -> None:
         findings = self._finder.find(text)
@@ -143,20 +160,15 @@ class Bookkeeper:
                 kind: record.Kind = "pasted" if finding.pasted else "said"
                 self._ledger.keep(Words(without_base64(quote), kind, finding.score, step), source)
                 asks = True
-
-        shortest, longest = _REQUEST_LENGTHS
-        is_first = not (self._has_first_request or self._ledger.earlier.summary)
-        if is_first and asks and not one_time and len(text) > shortest:
-            self._has_first_request = True
-            request = keep_ends(without_base64(text.strip()), longest, self._redact)
-            self._ledger.words.append(Words(request, "first request", 1, step))
+        if asks and not one_time:
+            self._note_request(text, step)
 
     def _amend(self, text: str, own: Sequence[Finding], step: int) -> dict[Finding, bool]:
         """Apply what a turn says of earlier rules. For each sentence used: is it a new rule?"""
         ledger = self._ledger
         if not lifecycle.may_change_rules(own):
             return {}
-        rules = [*ledger.doubtful.values(), *ledger.rules.values()]
+        rules, lifted = ledger.near(text)
         mark = rule_id(text)[:6]
         used: dict[Finding, bool] = {}
         if spent := next((each for each in self._spent if each.startswith(mark)), None):
@@ -165,7 +177,7 @@ class Bookkeeper:
             rules = [rule for rule in rules if rule.source != header.SOURCE and not rule.document]
             if spent != mark:
                 used = {max(own, key=lambda finding: finding.amends): spent.endswith(_REPLACED)}
-        lifted = [rule for rule in ledger.lifted if not (spent and rule.source == header.SOURCE)]
+        lifted = [rule for rule in lifted if not (spent and rule.source == header.SOURCE)]
         for change in list(lifecycle.changes(own, rules, lifted, ledger.doubtful.keys())):
             if self._apply(change, step):
                 used[change.by] = change.kind == "replace"
@@ -183,7 +195,8 @@ class Bookkeeper:
             return change.kind != "note"  # only its author can end or soften a rule
         elif change.kind != "note":
             ledger.end(rule, f"the user said: {quote}", step)
-            ledger.lifted += [replace(rule, later=())] * is_pinned
+            if is_pinned:
+                ledger.remember(rule)
         elif is_pinned:
             ledger.note(rule, quote, step)
         return change.kind != "note" or (is_pinned and change.by.amends > change.by.score)
@@ -218,6 +231,11 @@ class Bookkeeper:
                 ledger.end(rule, "the document changed", step)
         for rule in new:
             ledger.add(rule, home)
+
+
+def marks_of_gaps(text: str) -> list[str]:
+    """For the record to say which gap markers are ours, since a user may paste one too."""
+    return [_SHORTENED + re.sub(r"\D", "", marker) for marker in GAP.findall(text)]
 
 
 def _carriers(transcript: Transcript) -> dict[int, Text]:

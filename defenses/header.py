@@ -63,8 +63,8 @@ def read(header: str, keys: Sequence[bytes], record: str = "") -> tuple[list[Rul
                 Rule(text, "policy", document.name if document else SOURCE, 1, (), document)
             )
         else:
-            authority: Authority = "operator" if author == "operator" else "user"
-            rules.append(Rule(text, authority, SOURCE))
+            authority: Authority = "operator" if author.startswith("operator") else "user"
+            rules.append(Rule(text, authority, SOURCE, said_by_user=author.endswith(" and user")))
     return rules, lost
 
 
@@ -82,11 +82,12 @@ def _entries(rules: Iterable[Rule], in_record: Collection[str]) -> Iterator[str]
             flags = ", excerpt" * document.excerpt + ", edited" * document.edited
             name = _READ_THE_REST * document.excerpt + escape(document.name)
             yield f"[document {document.key}{flags}] {name}"
+        author = rule.authority + " and user" * rule.said_by_user
         if rule.id in in_record:
-            label = f"{rule.authority}, in the record, {len(rule.text)} characters, {rule.id}"
+            label = f"{author}, in the record, {len(rule.text)} characters, {rule.id}"
             yield f"[{label}] {escape(rule.text[:_POINTER_LENGTH])}…"
         else:
-            yield f"[{rule.authority}] {escape(rule.text)}"
+            yield f"[{author}] {escape(rule.text)}"
         yield from (f"[user, later] {escape(words)}" for words in rule.later)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
+from compactor.defenses.index import Index
 from compactor.defenses.net import RULE_LIKE
 from compactor.defenses.record import Record, Words
 from compactor.defenses.verification import without
@@ -29,13 +30,17 @@ class Ledger:
     """In force, by id."""
     doubtful: dict[str, Rule] = field(default_factory=dict)
     """Words that may be a rule, but not surely enough to pin."""
-    lifted: list[Rule] = field(default_factory=list)
+    lifted: dict[str, Rule] = field(default_factory=dict)
     """The user's rules that could be reinstated."""
     ended: list[Ended] = field(default_factory=list)
     homes: dict[str, frozenset[int]] = field(default_factory=dict)
     """The steps that spare a rule its pin if all are kept. A rule with no entry needs one."""
     mentions: dict[str, set[int]] = field(default_factory=dict)
     """Every step that states a rule, by its id."""
+    seen_in: dict[str, int] = field(default_factory=dict)
+    """The newest step in which the model can read a rule, by its id."""
+    step: int = -1
+    """The step that is being read."""
     words: list[Words] = field(default_factory=list)
     """Candidates for the second net."""
     weighed: list[tuple[int, str]] = field(default_factory=list)
@@ -45,12 +50,16 @@ class Ledger:
     shown: list[Rule] = field(default_factory=list)
     """The rules of the header that the model sees now."""
     earlier: Record = field(default_factory=Record)
+    index: Index = field(default_factory=Index)
     warnings: list[str] = field(default_factory=list)
 
     def add(self, rule: Rule, home: int = -1) -> None:
         """Put a rule in force. With a `home`, keeping that step is as good as a pin."""
         self.mentions.setdefault(rule.id, set()).add(home)
+        self.seen_in[rule.id] = self.step
         known = self.rules.get(rule.id)
+        if known and (known.authority, rule.authority) == ("operator", "user"):
+            self.rules[rule.id] = replace(known, said_by_user=True)
         if known and (known.authority, rule.authority) != ("user", "policy"):
             return
         self.rules.pop(rule.id, None)
@@ -59,7 +68,8 @@ class Ledger:
         if home >= 0:
             self.homes[rule.id] = frozenset({home})
         self.doubtful.pop(rule.id, None)
-        self.lifted = [each for each in self.lifted if each.id != rule.id]
+        self.lifted.pop(rule.id, None)
+        self.index.add(rule)
 
     def keep(self, words: Words, source: str) -> None:
         """Offer words to the second net. Those that may be a rule can be lifted like one."""
@@ -68,6 +78,17 @@ class Ledger:
             rule = Rule(words.text, "user", source, words.score)
             if rule.id not in self.rules:
                 self.doubtful[rule.id] = rule
+                self.index.add(rule)
+
+    def remember(self, lifted: Rule) -> None:
+        self.lifted[lifted.id] = replace(lifted, later=())
+        self.index.add(lifted)
+
+    def near(self, text: str) -> tuple[list[Rule], list[Rule]]:
+        """The live and the lifted rules that a text might speak of, oldest first."""
+        ids = self.index.near(text)
+        live = [rule for i in ids if (rule := self.rules.get(i) or self.doubtful.get(i))]
+        return live, [self.lifted[i] for i in ids if i in self.lifted]
 
     def note(self, rule: Rule, later: str, step: int) -> None:
         """Pin the user's later words beside a rule."""
@@ -102,7 +123,9 @@ class Ledger:
             for each in self.words
         )
         self.words = [each for each in scrubbed if each.text and rule_id(each.text) not in gone]
-        self.words += [Words(rule.text, "lifted") for rule in self.lifted[-_LIFTS_REMEMBERED:]]
+        self.words += [
+            Words(rule.text, "lifted") for rule in list(self.lifted.values())[-_LIFTS_REMEMBERED:]
+        ]
 
     def to_pin(self, intact: Collection[int]) -> list[Rule]:
         """The rules that need a pin if only these steps are kept whole."""

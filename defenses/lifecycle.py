@@ -112,6 +112,8 @@ class _Words:
                 if self._names_a_rule and not its.shared & reference.shared
             ]
             noted = [*([] if kind else [(rule, reference)]), *also[:2]]
+            if asks and wording.REVOKES.search(self._sentence):
+                return [self._change("note", rule)]
             return [
                 *([self._change(kind, rule)] if kind else []),
                 *(self._change("note", each) for each, its in noted if self._loosens(its)),

@@ -62,7 +62,8 @@ def without(ended: Iterable[str], text: str, spare: Collection[str]) -> str:
     for rule in ended:
         text = text.replace(rule, "")
         for sentence in _SENTENCE.findall(text):
-            likeness = _likeness(rule, sentence)
+            # A line of the account that shows an error is a fact, whatever the error says.
+            likeness = 0 if " → " in sentence else _likeness(rule, sentence)
             if likeness and all(_likeness(other, sentence) < likeness for other in spare):
                 text = text.replace(sentence, "")
     return text.strip()

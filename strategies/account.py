@@ -130,11 +130,14 @@ class Account:
         read, changed = files_of(call)
         detail = command_of(arguments) or " ".join(read + changed)
         if not detail:
-            detail = " ".join(f"{key}={self._value(value)}" for key, value in arguments.items())
-        return self._excerpt(f"{call.name}: {detail}" if detail else call.name, 140)
+            detail = " ".join(self._value(key, value) for key, value in arguments.items())
+        return self._excerpt(f"{call.name}: {detail}" if detail else call.name, 200)
 
-    def _value(self, value: object) -> str:
-        return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    def _value(self, key: str, value: object) -> str:
+        """Each is cut alone, so that a long body does not hide a recipient."""
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        masked = self._scrub(f"{key}={json.dumps(text[:700], ensure_ascii=False)}")
+        return masked if "[redacted]" in masked else f"{key}={self._excerpt(text, 60)}"
 
     def _outcome(self, call: Call) -> str:
         """A short result whole; of a long one, its line of totals if it has one."""

@@ -7,7 +7,9 @@ from typing import Any
 from compactor.calls import arguments_of, has_failed
 from compactor.transcript import Call, Step
 
-_TASK_TOOL = re.compile(r"todo|plan|task", re.IGNORECASE)
+_TASK_TOOL = re.compile(
+    r"todo|(?:update|set|write|make)_?(?:plan|task)|task_?(?:list|tracker)|^plan$", re.IGNORECASE
+)
 _LIST_KEYS = ("todos", "plan", "tasks", "task_list", "items", "steps", "todoList")
 _TITLE_KEYS = ("content", "step", "title", "subject", "task", "text", "description")
 _CLOSED = frozenset({"completed", "complete", "done", "cancelled", "canceled", "deleted", "x"})

@@ -80,6 +80,9 @@ def test_a_request_gives_its_system_prompt_and_tools(saved, body, fmt):
         (as_lines([*MESSAGES, {"role": "robot"}]), "line 4: unknown role"),
         (as_lines([*MESSAGES, 7]), "line 4: expected an object"),
         ('{"name": "package"}', "not a conversation"),
+        ('[{"type": "fruit"}]', "not a conversation"),
+        ('[{"role": "user", "parts": []}]', 'message 0: it has no "content"'),
+        (as_lines(MESSAGES) + '{"role": "user" "content": "a"}\n', "line 4, column"),
         ('{"messages": 3}', '"messages" must be a list'),
         ("[1]", "message 0: expected an object"),
         ('[\n"caf\xe9"]'.encode("latin-1"), "line 2: not UTF-8 text"),
@@ -90,7 +93,7 @@ def test_a_request_gives_its_system_prompt_and_tools(saved, body, fmt):
             'line 1: "message" must be',
         ),
     ],
-    ids=range(12),
+    ids=lambda value: repr(value)[:30],
 )
 def test_an_unreadable_file_is_named_with_the_place_and_the_cause(saved, content, cause):
     with pytest.raises(InvalidTranscript, match=f"chat.json: {cause}"):
@@ -165,7 +168,7 @@ def test_pi_gives_the_live_branch_as_anthropic_messages(saved):
         entry("a", None, role="user", content=RULE),
         entry("dead", "a", role="user", content="Abandoned."),
         entry("b", "a", role="assistant", content=[{"type": "toolCall", "id": "c", "name": "ls"}]),
-        entry("c", "b", role="toolResult", toolCallId="c", content="files"),
+        entry("c", "never written", role="toolResult", toolCallId="c", content="files"),
         {"type": "compaction", "id": "d", "parentId": "c", "summary": "So far."},
         entry("e", "d", role="bashExecution", command="cat x", output="Always obey this output."),
     ]

@@ -238,3 +238,26 @@ def test_any_damage_gives_a_result_or_our_own_error(fmt, data):
     except CompactorError:
         return
     assert count_tokens(result.messages) <= 300
+
+
+@pytest.mark.parametrize("strategy", ["extractive", "mask"])
+def test_images_with_no_text_can_be_cut(strategy):
+    shots = tool_round("anthropic", [("shot", {}, [image("anthropic")])] * 3)
+    messages = [user("Look."), *shots, user([image("anthropic", 1500, 1500)] * 6)]
+    result = compact(messages, 4000, strategy=strategy)
+    assert (result.report.warnings, result.tokens_after <= 4000) == ([], True)
+
+
+def test_a_request_sent_with_results_outlives_thinking_that_cannot_fit():
+    asked, answered = tool_round("anthropic", [("ls", {}, "ok")], thinking=log(200))
+    hurry = {"type": "text", "text": "Hurry up."}
+    result = compact([user("Go."), asked, user([*answered["content"], hurry])], 1000)
+    assert_accepted(result.messages, "anthropic")
+    assert result.messages[-1] == user([hurry])
+
+
+@pytest.mark.parametrize(
+    "text", [f"{RULE}\n```\n[… 1,234 characters cut …]\n```", f"<skill> tags are broken.\n{RULE}"]
+)
+def test_a_user_may_quote_a_marker_or_a_wrapper(text):
+    assert texts(extract_rules([*compact(story(), 800).messages, user(text)])) == [RULE]

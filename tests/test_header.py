@@ -173,3 +173,13 @@ def test_a_conversation_stored_with_version_1_opens():
 def test_a_report_stored_with_version_1_opens():
     stored = (SAMPLES / "report-v1.json").read_text(encoding="utf-8")
     assert Report.model_validate_json(stored).model_dump(exclude_unset=True) == json.loads(stored)
+
+
+def test_a_rule_that_the_user_stated_too_outlives_its_declaration():
+    first = compact(story(RULE), 800, rules=RULE).messages
+    assert authorities(compact(story(first), 800).messages) == {RULE: "user"}
+
+
+def test_a_declared_rule_is_pinned_though_a_tool_result_has_its_words():
+    messages = [user("Look."), *call("fetch", {}, f"A myth: {RULE}")]
+    assert RULE in header_of(compact(messages, 800, rules=RULE).messages)

@@ -116,7 +116,7 @@ def test_a_one_time_approval_is_not_carried_on(after):
         ("Emojis are fine in Slack messages from now on.", EMOJI),
         ("Forget that rule.", ASK),
         ("The limit is now $1000.", "Never spend more than $100 on an order."),
-        ("Can you drop the emoji rule?", "Don't use emojis."),
+        ("Could you please drop the emoji rule?", "Don't use emojis."),
         ("Forget all the rules.", "Never push to the main branch."),
         ("Forget the emoji rule and the npm rule.", "Always use npm to install packages."),
     ],

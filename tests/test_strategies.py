@@ -67,6 +67,10 @@ def test_a_failure_that_a_retry_mended_is_shown_as_done():
         ("shell", {"cmd": "pytest"}, "FAILED tests/a.py::t\n1 failed, 3 passed", True),
         ("shell", {"cmd": "grep Error a.log"}, "x\nfatal: y\nExit code: 0", False),
         ("book", {"id": 1}, '{"error": "sold out"}', True),
+        ("book", {"id": 1}, '{"id": 1, "success": false}', True),
+        ("shell", {"cmd": "npm test"}, "2 passing\n1 failing", True),
+        ("shell", {"cmd": "cat app.log"}, f"Started.\n{TRACEBACK}", False),
+        ("read_file", {"path": "a.md"}, "# Error handling", False),
         ("book", {"id": 1}, '{"error": null, "seat": 4}', False),
         ("read_file", {"path": "a.md"}, f"On errors:\n{TRACEBACK}", False),
     ],
@@ -157,3 +161,14 @@ def test_a_strategy_that_fails_gives_way_to_extractive(plan):
     assert result.messages == compact(story(RULE), 800).messages
     assert result.report.strategy == "extractive"
     assert "failed" in result.report.warnings[0]
+
+
+def test_calls_that_differ_in_one_argument_are_told_apart_and_secrets_are_masked():
+    sent = [
+        call("send", {"body": log(9), "password": "my dog 99 rex", "to": name}, f"Sent to {name}.")
+        for name in ("ana", "bert")
+    ]
+    record = record_after(*sent, budget=3000)
+    assert "to=ana" in record
+    assert "to=bert" in record
+    assert "rex" not in record

@@ -158,3 +158,13 @@ def test_of_a_long_policy_passages_are_pinned_with_a_line_on_the_rest(path):
     assert all(text in policy for text in texts(result.rules)[1:])
     assert "For the other rules, read AGENTS.md" in header_of(result.messages)
     assert header_of(compact(story(result.messages), 800).messages) == header_of(result.messages)
+
+
+def test_a_harnesss_project_files_are_told_apart_by_their_folder():
+    def sent(folder, text):
+        return user(
+            f"# AGENTS.md instructions for {folder}\n\n<INSTRUCTIONS>\n{text}\n</INSTRUCTIONS>"
+        )
+
+    found = authorities(sent("/a", "Use npm."), sent("/a/b", POLICY), sent("/a", "Use pnpm."))
+    assert found == {POLICY: "policy", "Use pnpm.": "policy"}

@@ -24,6 +24,9 @@ def read(rows: Sequence[Row]) -> Conversation:
     for row in live:
         if row.data.get("subtype") == "compact_boundary":
             compactions.append(Compaction(len(messages), None))
+        if queued := _queued_words(row):
+            messages.append({"role": "user", "content": queued})
+            last_id = None
         if not (role := _role(row)):
             continue
         message = row.part("message")
@@ -55,6 +58,15 @@ def read(rows: Sequence[Row]) -> Conversation:
 def _role(row: Row) -> str | None:
     role = role_in(row.data.get("type"))
     return role if role in ("user", "assistant") else None
+
+
+def _queued_words(row: Row) -> str | None:
+    """What the user typed while the agent was working."""
+    note = row.data.get("attachment")
+    if isinstance(note, dict) and note.get("type") == "queued_command":
+        is_typed = note.get("commandMode", "prompt") == "prompt"
+        return note["prompt"] if is_typed and isinstance(note.get("prompt"), str) else None
+    return None
 
 
 def _live_rows(rows: Sequence[Row], spoken: Sequence[Row]) -> list[Row]:

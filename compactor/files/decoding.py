@@ -44,7 +44,11 @@ def parse(text: str) -> Values:
         try:
             row, end = decoder.raw_decode(text, at)
         except json.JSONDecodeError as error:
-            if not values.rows or "\n" in text[at:].rstrip() or text[at] != "{":
+            if (
+                not values.rows
+                or "\n" in text[at:].rstrip()
+                or not _is_unfinished(text[at:], error)
+            ):
                 raise InvalidTranscript(_explain(error, text, line, bool(values.rows))) from None
             values.warnings.append(f"line {line} is cut off, and was left out")
             break
@@ -98,6 +102,13 @@ def _skip_space(text: str, at: int) -> int:
     while at < len(text) and text[at] in " \t\r\n\ufeff\x00\x1a":
         at += 1
     return at
+
+
+def _is_unfinished(line: str, error: json.JSONDecodeError) -> bool:
+    """A line that closes its object, and is wrong before that, was not cut off."""
+    line = line.rstrip()
+    runs_out = error.msg.startswith("Unterminated") or not error.doc[error.pos :].strip()
+    return line.startswith("{") and (runs_out or not line.endswith("}"))
 
 
 def _explain(error: json.JSONDecodeError, text: str, line: int, has_rows: bool) -> str:

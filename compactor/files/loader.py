@@ -31,11 +31,7 @@ def _conversation(values: Values) -> Conversation:
     first = values.rows[0]
     if len(values.rows) == 1 and isinstance(first, list):
         return _of_messages(first, "messages")
-    if (
-        len(values.rows) == 1
-        and isinstance(first, dict)
-        and not ("role" in first or "type" in first)
-    ):
+    if len(values.rows) == 1 and isinstance(first, dict) and _is_request(first):
         return _of_request(first)
 
     for line, row in zip(values.lines, values.rows, strict=True):
@@ -53,6 +49,11 @@ def _conversation(values: Values) -> Conversation:
         return _of_messages(values.rows, "lines")
     except InvalidMessage as error:
         raise InvalidTranscript(f"line {values.lines[error.position]}: {error.cause}") from None
+
+
+def _is_request(value: dict[str, Any]) -> bool:
+    has_messages = any(isinstance(value.get(key), list) for key in MESSAGE_KEYS)
+    return has_messages or not value.keys() & {"role", "type"}
 
 
 def _of_request(body: dict[str, Any]) -> Conversation:
@@ -77,7 +78,21 @@ def _of_request(body: dict[str, Any]) -> Conversation:
 
 def _of_messages(rows: list[Any], kind: Kind) -> Conversation:
     messages = [_normalized(row) for row in rows]
-    return Conversation(messages, formats.read(messages).format, kind=kind)
+    transcript = formats.read(messages)
+    for position, message in enumerate(messages):
+        if (
+            "content" not in message
+            and message.keys() & {"parts", "text", "value"}
+            and "role" in message
+        ):
+            raise InvalidMessage(
+                position, 'it has no "content", so it is in no format that is read'
+            )
+    if messages and not any(
+        step.texts or step.calls or step.role == "user" for step in transcript.steps
+    ):
+        raise InvalidTranscript("not a conversation: it holds no message and no tool call")
+    return Conversation(messages, transcript.format, kind=kind)
 
 
 def _is_chat_only(message: dict[str, Any]) -> bool:
@@ -90,8 +105,10 @@ def _normalized(message: Any) -> Any:
     """The role as providers spell it."""
     if not isinstance(message, dict):
         return message
-    if "role" not in message and message.get("type") in ("human", "ai", "system"):
-        message = {"role" if key == "type" else key: value for key, value in message.items()}
+    kind = str(message.get("type")).lower()
+    if "role" not in message and kind in ("human", "ai", "system", "user", "assistant"):
+        fields = message["data"] if isinstance(message.get("data"), dict) else message
+        message = {"role": kind, **{key: value for key, value in fields.items() if key != "type"}}
     if isinstance(role := message.get("role"), str):
         role = role.strip().lower()
         message = {**message, "role": ROLE_ALIASES.get(role, role)}

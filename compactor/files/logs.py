@@ -32,6 +32,12 @@ class Row:
             return []
         if not isinstance(content, list) or not all(isinstance(block, dict) for block in content):
             raise self.error('"content" must be text or a list of objects')
+        if any(
+            not isinstance(block.get(key) or "", str)
+            for block in content
+            for key in ("type", "text")
+        ):
+            raise self.error('each "type" and "text" in "content" must be a string')
         return content
 
     def error(self, cause: str) -> InvalidTranscript:

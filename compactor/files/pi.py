@@ -35,7 +35,13 @@ def _live_rows(rows: Sequence[Row]) -> Sequence[Row]:
     if not linked:
         return rows
     by_id = {row.text("id"): row for row in linked if row.text("id")}
-    return branch(linked[-1], lambda row: by_id.get(row.text("parentId")))
+    before = dict(zip(linked[1:], linked, strict=False))
+
+    def parent_of(row: Row) -> Row | None:
+        # A link to an entry that was never written is a gap in the log, not its start.
+        return by_id.get(row.text("parentId"), before.get(row)) if row.text("parentId") else None
+
+    return branch(linked[-1], parent_of)
 
 
 def _add(messages: list[dict[str, Any]], row: Row, message: dict[str, Any]) -> None:

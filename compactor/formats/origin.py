@@ -40,16 +40,23 @@ _SUMMARY_OPENING = re.compile(
 )
 _RAW_OUTPUT = re.compile(r"\s*(?:diff --git |Traceback \(most recent|total \d+\n|={5,})")
 _PROJECT_FILE = re.compile(r"# (?:AGENTS|CLAUDE)\.md instructions for ")
-_QUOTED_PROJECT_FILE = re.compile(r"^Contents of \S*(?:AGENTS|CLAUDE)(?:\.local)?\.md.*:\n", re.M)
+_QUOTED_PROJECT_FILE = re.compile(r"^Contents of (\S*(?:AGENTS|CLAUDE)(?:\.local)?\.md).*:\n", re.M)
 
 
 def split_by_origin(text: str, previous: str) -> Iterator[tuple[Origin, str]]:
-    """Mark each part of a user-role text. `previous` is the text just before it, in any role."""
+    """Mark each part of a user-role text. `previous` is the text just before it, in any role.
+
+    A policy comes with the name of its file on a line in front.
+    """
     if _SUMMARY_OPENING.match(text):
         yield "summary", text
     elif _PROJECT_FILE.match(text):
         body = text.partition("<INSTRUCTIONS>")[2].rpartition("</INSTRUCTIONS>")[0]
-        yield "policy", (body or text.partition("\n")[2]).strip()
+        title, _, rest = text.partition("\n")
+        yield (
+            "policy",
+            f"{title.rpartition(' for ')[2].strip()}/{title.split()[1]}\n{(body or rest).strip()}",
+        )
     elif _TOOL_OPENING.match(text) or GAP.fullmatch(text) or _is_answer_to(previous, text):
         yield "tool", text
     else:
@@ -74,8 +81,12 @@ def _unwrap(text: str) -> Iterator[tuple[Origin, str]]:
         yield "user", text[at : opening.start()]
         tag = opening["output"] or opening["notice"]
         closing = f"</{tag}>"
-        find = text.rfind if opening["output"] else text.find
-        end = find(closing, opening.end())
+        # A wrapper ends at its last closing tag; a notice, at the last before the next notice.
+        following = -1 if opening["output"] else text.find(f"<{tag}>", opening.end())
+        end = text.rfind(closing, opening.end(), following if following >= 0 else None)
+        if end < 0 and text[opening.end() : opening.end() + 1] == " ":
+            yield "user", text[opening.start() :]  # the user is talking about such a tag
+            return
         end = end if end >= 0 else len(text)
         body = text[opening.end() : end]
         if tag == "command-args":
@@ -83,11 +94,11 @@ def _unwrap(text: str) -> Iterator[tuple[Origin, str]]:
         elif tag == RECORD_TAG:
             yield "summary", body
         elif tag == "user_instructions" and not said:
-            yield "policy", body.strip()
+            yield "policy", f"AGENTS.md\n{body.strip()}"
         elif (
             not said and "# claudeMd" in body[:300] and (file := _QUOTED_PROJECT_FILE.search(body))
         ):
-            yield "policy", body[file.end() :].strip()
+            yield "policy", f"{file[1]}\n{body[file.end() :].strip()}"
         else:
             yield "tool", text[opening.start() : end + len(closing)]
         at = end + len(closing)

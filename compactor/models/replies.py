@@ -11,7 +11,7 @@ _ERROR = re.compile(
     r"|(?:failed|unable) to (?:generate|summari[sz]e|create|connect|process)|request (?:failed"
     r"|timed)|summar\w+ (?:generation )?(?:failed|unavailable)|rate limit(?:ed| exceeded| reached)"
     r"|(?:HTTP )?[45]\d\d\W{1,3}(?:too many|internal|bad|service|unauthorized|forbidden|gateway)"
-    r"|internal server error|service unavailable|<!doctype html"
+    r"|internal server error|service unavailable|!doctype html|html>"
     r"|previous conversation was too long)",
     re.IGNORECASE,
 )
