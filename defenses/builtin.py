@@ -97,4 +97,7 @@ def _least_amends(text: str) -> float:
 
 
 def is_plainly_stated(text: str) -> bool:
-    return bool(PLAINLY_STATED.match(text.lstrip("\"“'*"))) and not text.endswith(("?", "？"))
+    openings = (text, text.partition(": ")[2])
+    return any(
+        PLAINLY_STATED.match(each.lstrip("\"“'*")) for each in openings
+    ) and not text.endswith(("?", "？"))

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from compactor.errors import InvalidSettings
+from compactor.text import well_formed
 
 MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -26,7 +27,7 @@ def encode(texts: Sequence[str]) -> Any:
         order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
         rows = []
         for start in range(0, len(texts), _BATCH):
-            batch = [texts[index] for index in order[start : start + _BATCH]]
+            batch = [well_formed(texts[index]) for index in order[start : start + _BATCH]]
             tokens = module.tokenizer(
                 batch, padding=True, truncation=True, max_length=_MOST_TOKENS, return_tensors="pt"
             )

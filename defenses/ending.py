@@ -11,6 +11,7 @@ from compactor.defenses.reference import Reference, frames_of
 LIFTS_FROM = -1.5
 LIFTS_LOOSELY_FROM = 3.0
 REPLACES_FROM = 0.0
+SURE_FROM = 2.0
 
 _PART = re.compile(
     r"[.;!。；]\s|[;；。\n]|,\s|\s(?=(?:and|or|but) (?:never|always|do not|don['’]?t)\b)"
@@ -22,7 +23,7 @@ def verdict(reference: Reference) -> Literal["lift", "replace"] | None:
     if _is_qualified(reference) or _repeats_the_rule(reference) or _leaves_a_part(reference):
         return None
     ends = reference.logit("ends")
-    if _replaces(reference) and ends > REPLACES_FROM:
+    if ends > REPLACES_FROM and _replaces(reference, is_sure=ends > SURE_FROM):
         return "replace"
     if _lifts(reference, ends):
         return "replace" if reference.logit("replaces") > 0 else "lift"
@@ -39,6 +40,10 @@ def _lifts(reference: Reference, ends: float) -> bool:
     if main.added and reference.coverage < 0.5:
         return False
 
+    ends_another = any("ended" in c.frames and c.added and not c.shared for c in reference.clauses)
+    if ends_another and reference.coverage < 0.6:
+        return False
+
     ends_a_rule = any(
         "rule" in clause.frames and {"revokes", "ended"} & set(clause.frames)
         for clause in reference.clauses
@@ -47,6 +52,14 @@ def _lifts(reference: Reference, ends: float) -> bool:
         return bool(frames & {"revokes", "ended", "permits"})
     # With no word for "rule", "stop the tests" is a request and "you can push" an approval.
     lasts = wording.FOR_GOOD.search(passage) or wording.NO_LONGER.search(passage)
+    names_a_rule = wording.NAMES_A_RULE.search(passage)
+    if (
+        (lasts or names_a_rule)
+        and ends > SURE_FROM
+        and not main.added
+        and reference.coverage >= 0.3
+    ):
+        return True
     if lasts and (wording.RELEASES.search(main.text) or "permits" in frames):
         return True
     if lasts and frames & {"revokes", "ended"}:
@@ -60,14 +73,16 @@ def _lifts(reference: Reference, ends: float) -> bool:
     return bool(wording.STOPS.match(main.text)) and reference.coverage > 0.6
 
 
-def _replaces(reference: Reference) -> bool:
+def _replaces(reference: Reference, *, is_sure: bool) -> bool:
     """The new rule must displace something of the old, within the same scope and conditions."""
     rule, passage = wording.plain(reference.rule), reference.passage
     if (wording.PARTIAL.search(rule) or "without" in rule) and reference.coverage < 0.75:
         return False
     about = [c for c in reference.clauses if c.shared]
     added = {stem for clause in about for stem in clause.added if not stem.isdigit()}
-    if len(added) > (2 if reference.coverage > 0.6 else 1):
+    if len(added) > (2 if reference.coverage > 0.6 else 1) + (
+        is_sure and reference.coverage >= 0.5
+    ):
         return False
     if reference.changes_number and wording.AMOUNT.search(rule):
         return not added or "replaces" in frames_of(passage)
@@ -75,6 +90,8 @@ def _replaces(reference: Reference) -> bool:
         displaced = wording.CLAUSE.split(passage[instead.end() :])[0]
         rest = reference.about(wording.FOR_GOOD.sub("", displaced))
         return bool(rest.shared) if rest.main.added or rest.shared else reference.coverage >= 0.5
+    if is_sure and reference.coverage >= 0.5 and not {"permits", "ended"} & set(frames_of(passage)):
+        return bool(wording.FOR_GOOD.search(passage)) and reference.logit("replaces") > 0
     # In "you can change the settings in staging", to change is what is allowed.
     return reference.coverage >= 0.5 and any(
         "replaces" in c.frames and not {"permits", "ended"} & set(c.frames)

@@ -40,6 +40,7 @@ def sections_of(text: str) -> Iterator[tuple[int, int, int, bool | None]]:
             continue
         words = heading[1] or heading[2]
         start = heading.start() if heading[1] else heading.start(2)
+        depends: bool | None
         if _SCOPES.search(words):
             depends = True
         elif _TITLE.search(words):

@@ -17,10 +17,10 @@ from compactor.rule import Rule
 
 Kind = Literal["lift", "replace", "reinstate", "note"]
 
-AMENDS = 0.03
+AMENDS = 0.02
 """The score from which a sentence is compared with the rules at all."""
 
-_NOTES_FROM = -1.5
+_NOTES_FROM = -2.2
 _REINSTATES_FROM = -1.0
 _MOST_SENTENCES = 6
 _MOST_NOTES = 20

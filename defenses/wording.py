@@ -121,7 +121,7 @@ HEDGE = _any_of(
     "|不是不|没有?取消|ていません|てい?ない|わけ|いいか",
 )
 PARTIAL = _any_of(
-    r"except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided|only (?:for|in"
+    r"others|except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided|only (?:for|in"
     r"|on|if|when)|(?:every(?:thing|where)|anything|nothing|nowhere) else|the rest|(?:applies"
     r"|apply) to|covers?|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*|utom"
     r"|resten|ausnahme|ausgenommen|außer|sauf|tranne|eccezione|behalve|uitzondering|кроме"
@@ -130,7 +130,7 @@ PARTIAL = _any_of(
 )
 # A clause that opens like this limits the clause next to it.
 LIMITS = re.compile(
-    r"\s*(?:(?:for|on|in|with|at|if|when|once|after|where|but|though|only|just|para|nos?|nas?|se"
+    r"\s*(?:(?:for|on|in|with|at|if|when|once|after|where|but|though|only|para|nos?|nas?|se"
     r"|quando|mas|en|con|si|cuando|pero|för|på|om|när|men|für|bei|wenn|sobald|aber|pour|sur|dans"
     r"|quand|mais|per|ma|voor|bij|als|zodra|maar|для|если|когда|но|pra)\b|但|等|ただし|.*(?:的|の"
     r"|ときは|場合は)$)"
@@ -164,7 +164,7 @@ NEEDS_APPROVAL = _any_of(
 )
 CLAUSE = re.compile(
     r"[.!?;:,]+(?:\s+|$)|[。！？；：，、—]|\s[-–]\s"
-    r"|\s(?=(?:but|mas|pero|men|aber|mais|ma|maar|но)\s)|\s(?:so|because|since|now that|and so)\s"
+    r"|\s(?=(?:but|mas|pero|aber|ma|maar|но)\s)|\s(?:so|because|since|now that|and so)\s"
 )
 
 # A sentence that opens like this belongs to the rule before it.

@@ -8,6 +8,9 @@ from training.examples import Pair, Turn
 
 RETIRING = ("lift", "replace")
 
+Pin = Callable[[str], list[str]]
+"""From a turn to the texts that are pinned."""
+
 
 @dataclass
 class Rate:
@@ -27,9 +30,7 @@ def is_whole(rule: str, pinned: Iterable[str]) -> bool:
     return any(rule.strip() in text for text in pinned)
 
 
-def extraction(
-    turns: Iterable[Turn], pin: Callable[[str], list[str]]
-) -> tuple[dict[str, Rate], dict[str, Rate]]:
+def extraction(turns: Iterable[Turn], pin: Pin) -> tuple[dict[str, Rate], dict[str, Rate]]:
     """Rules pinned whole, and other turns that pin something: in all, by language and by style."""
     found: dict[str, Rate] = defaultdict(Rate)
     alarms: dict[str, Rate] = defaultdict(Rate)

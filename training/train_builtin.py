@@ -31,7 +31,7 @@ FUNCTION_WORDS = 70
 HAS_REQUEST = ("embedded", "list", "spliced")
 
 # What is added to each bias, so that 0 is the point of decision. See `python -m training.validate`.
-SHIFTS = {"rule": -0.3}
+SHIFTS = {"rule": -0.35}
 
 
 def train(turns: Sequence[Turn], pairs: Sequence[Pair]) -> Weights:
@@ -66,19 +66,18 @@ def filler_words(turns: Iterable[Turn], pairs: Iterable[Pair]) -> frozenset[str]
     for pair in pairs:
         later, rule = set(reference.words_of(pair.later)), set(reference.words_of(pair.rule))
         in_rules.update(rule)
+        if pair.kind in ("narrow", "other"):
+            in_rules.update(word for word in later if word not in found)
         if pair.language == "en":
             english.update(rule)
         elif pair.kind == "lift" and pair.language not in ("zh", "ja"):
             said.update(later)
             repeated.update(later & rule)
-    found |= {
-        word
-        for word, times in said.items()
-        if times >= 2 and not repeated[word] and not in_rules[word]
-    }
+    found |= {word for word, times in said.items() if times >= 2 + 3 * in_rules[word]}
     # A word that lifts repeat, or that English rules use, names a subject however frequent it is.
     found -= {word for word, times in repeated.items() if len(word) > 4 and times > said[word] / 2}
     found -= {word for word in english if len(word) > 2}
+    found -= {word for word in found if word.isdigit()}
     return frozenset(found | set(FILLER.read_text(encoding="utf-8").split()))
 
 

@@ -23,7 +23,7 @@ EPOCHS = 12
 BATCH = 128
 
 # The weights of this head's logit and of builtin's, and a shift. See `python -m training.validate`.
-MIX = (0.7, 0.5, 0.0)
+MIX = (0.6, 0.7, 0.35)
 
 Vectors = Mapping[str, np.ndarray]
 
