@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
 from compactor.defenses import header, lifecycle, policy, record, trust
-from compactor.defenses.extraction import PINNED_FROM, Finder, Finding
+from compactor.defenses.extraction import PINNED_FROM, Finder, Finding, passages_of
 from compactor.defenses.ledger import UNPINNED, Ledger
 from compactor.defenses.lifecycle import Change
 from compactor.defenses.net import RULE_LIKE
@@ -17,6 +17,7 @@ from compactor.transcript import Call, Step, Text, Transcript
 
 _REQUEST_LENGTHS = (12, 20_000)
 """Characters. A shorter turn is a greeting, and a longer one is cut."""
+_MAY_BELONG = 0.01
 _LIFTED, _REPLACED, _UNPINNED, _SHORTENED = "-", "+", "x", "z"
 
 
@@ -75,21 +76,27 @@ class Bookkeeper:
         ledger.earlier = record.read(past)
         self._spent = list(ledger.earlier.spent)
         self._has_first_request = any(w.kind == "first request" for w in ledger.earlier.words)
+        if pinned:
+            self._read_header(pinned, text.position, visible=visible)
         for words in ledger.earlier.words:
+            findings = self._finder.find(words.text)
             if words.kind == "lifted":
                 ledger.remember(Rule(words.text, "user", header.SOURCE))
+            elif words.kind == "said" and len(findings) > 1:
+                self._offer(findings, header.SOURCE, step=-1)
+                self._offer_passage(words.text, findings, step=-1)
             else:
                 ledger.keep(replace(words, score=self._finder.score_of(words.text)), header.SOURCE)
-        if not pinned:
-            return
 
+    def _read_header(self, pinned: str, position: int, *, visible: bool) -> None:
+        ledger = self._ledger
         try:
             rules, lost = header.read(pinned, self._keys, ledger.earlier.summary)
         except header.BrokenHeader as broken:
             ledger.warnings.append(
-                f"The header in message {text.position} was read as ordinary user text: {broken}."
+                f"The header in message {position} was read as ordinary user text: {broken}."
             )
-            self._read_user(header.as_plain_text(pinned), text.position, step=-1)
+            self._read_user(header.as_plain_text(pinned), position, step=-1)
             return
         ledger.shown = rules if visible else []
         ledger.warnings += [f"The record no longer holds the rule {start!r}." for start in lost]
@@ -148,7 +155,7 @@ class Bookkeeper:
         # Carried into the record, a one-time approval would read as a lasting one.
         one_time = lifecycle.one_time_approvals(own)
 
-        source, asks = f"message {position}", False
+        source, others = f"message {position}", []
         for finding in findings:
             quote = self._redact(finding.text)
             if (mark := _UNPINNED + rule_id(quote)) in self._spent:
@@ -157,11 +164,30 @@ class Bookkeeper:
             elif amending.get(finding, finding.is_rule):
                 self._ledger.add(Rule(quote, "user", source, max(finding.score, PINNED_FROM)), step)
             elif finding not in amending and finding not in one_time:
-                kind: record.Kind = "pasted" if finding.pasted else "said"
-                self._ledger.keep(Words(without_base64(quote), kind, finding.score, step), source)
-                asks = True
-        if asks and not one_time:
+                others.append(finding)
+
+        self._offer(others, source, step)
+        if others and not one_time:
             self._note_request(text, step)
+            for passage in () if amending else passages_of(text, own):
+                self._offer_passage(text[passage[0].start : passage[-1].end], passage, step)
+
+    def _offer(self, findings: Iterable[Finding], source: str, step: int) -> None:
+        for finding in findings:
+            quote = self._redact(without_base64(finding.text))
+            kind: record.Kind = "pasted" if finding.pasted else "said"
+            self._ledger.keep(Words(quote, kind, finding.score, step), source)
+
+    def _offer_passage(self, text: str, findings: Sequence[Finding], step: int) -> None:
+        """A sentence next to a rule may be its condition, and is best kept together with it."""
+        ids = {rule_id(self._redact(finding.text)): finding.score for finding in findings}
+        scores = [score for each, score in ids.items() if each not in self._ledger.rules]
+        if scores:
+            beside_a_rule = len(scores) < len(ids) and max(scores) >= _MAY_BELONG
+            score = max(*scores, RULE_LIKE * beside_a_rule)
+            if score >= RULE_LIKE:
+                quote = self._redact(without_base64(text))
+                self._ledger.words.append(Words(quote, "said", score, step, tuple(ids)))
 
     def _amend(self, text: str, own: Sequence[Finding], step: int) -> dict[Finding, bool]:
         """Apply what a turn says of earlier rules. For each sentence used: is it a new rule?"""

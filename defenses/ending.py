@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from compactor.defenses import wording
+from compactor.defenses import sentences, wording
 from compactor.defenses.builtin import is_plainly_stated
 from compactor.defenses.reference import Reference, frames_of
 
@@ -53,12 +53,8 @@ def _lifts(reference: Reference, ends: float) -> bool:
     # With no word for "rule", "stop the tests" is a request and "you can push" an approval.
     lasts = wording.FOR_GOOD.search(passage) or wording.NO_LONGER.search(passage)
     names_a_rule = wording.NAMES_A_RULE.search(passage)
-    if (
-        (lasts or names_a_rule)
-        and ends > SURE_FROM
-        and not main.added
-        and reference.coverage >= 0.3
-    ):
+    is_named = reference.coverage >= (0.3 if names_a_rule else 0.5) and not main.added
+    if (lasts or names_a_rule) and is_named and ends > SURE_FROM:
         return True
     if lasts and (wording.RELEASES.search(main.text) or "permits" in frames):
         return True
@@ -143,4 +139,9 @@ def _leaves_a_part(reference: Reference) -> bool:
     orders = [part for part in parts if part and (is_list or is_plainly_stated(part))]
     if len(orders) > 1 and not all(reference.against(order).shared for order in orders):
         return True
-    return reference.splits_a_pair
+    # A further sentence may be a rule of its own, unless it leans on the one before it.
+    further = [wording.plain(each.text) for each in sentences.split(reference.rule)]
+    own = [s for s in further if not (wording.QUALIFIES.match(s) or wording.REFERS_BACK.search(s))]
+    return reference.splits_a_pair or (
+        len(own) > 1 and not all(reference.against(s).shared for s in own)
+    )

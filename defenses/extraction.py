@@ -12,9 +12,9 @@ from compactor.memo import Memo, fingerprint
 PINNED_FROM = 0.5
 """The confidence from which a span is a rule."""
 
-_JOINS = 0.55
-_JOINS_A_RULE = 0.6
+_JOINS = 0.52
 _MOST_SENTENCES = 4
+_LONGEST_PASSAGE = 400
 _PASTED_AT_MOST = 0.25
 _FOUND_BY_MODEL = 0.9
 
@@ -89,12 +89,22 @@ class Finder:
         return found
 
 
+def passages_of(text: str, findings: Sequence[Finding]) -> Iterator[Sequence[Finding]]:
+    """The short lines that hold several findings."""
+    start = 0
+    for at in range(1, len(findings) + 1):
+        if at == len(findings) or text[findings[at - 1].end : findings[at].start].strip(" "):
+            if at - start > 1 and findings[at - 1].end - findings[start].start <= _LONGEST_PASSAGE:
+                yield findings[start:at]
+            start = at
+
+
 def _assemble(turn: Sequence[Sentence], scores: Sequence[Scores]) -> Iterator[Finding]:
     rule = [
         min(score.rule, _PASTED_AT_MOST) if sentence.pasted else score.rule
         for sentence, score in zip(turn, scores, strict=True)
     ]
-    for start, end in _runs(turn, scores, rule):
+    for start, end in _runs(turn, scores):
         best = max(rule[start:end])
         whole = [(start, end)] if best >= PINNED_FROM else [(i, i + 1) for i in range(start, end)]
         for first, last in whole:
@@ -103,9 +113,7 @@ def _assemble(turn: Sequence[Sentence], scores: Sequence[Scores]) -> Iterator[Fi
             yield Finding(*span, max(rule[first:last]), amends, turn[first].pasted)
 
 
-def _runs(
-    turn: Sequence[Sentence], scores: Sequence[Scores], rule: Sequence[float]
-) -> Iterator[tuple[int, int]]:
+def _runs(turn: Sequence[Sentence], scores: Sequence[Scores]) -> Iterator[tuple[int, int]]:
     """Ranges of sentences that would be one rule, with its conditions and exceptions."""
     start = 0
     for at in range(1, len(turn)):
@@ -116,12 +124,10 @@ def _runs(
             joins = True
         elif sentence.line != before.line or at - start >= _MOST_SENTENCES:
             joins = False
-        elif min(rule[at - 1], rule[at]) >= PINNED_FROM:
-            # Two rules side by side stay apart if at all possible, so that each can be lifted.
-            apart = all(wording.ORDERS.match(wording.plain(s.text)) for s in (before, sentence))
-            joins = scores[at].joins >= _JOINS_A_RULE and not apart
         else:
-            joins = scores[at].joins >= _JOINS
+            # Two orders side by side stay apart, so that each can be lifted.
+            apart = all(wording.ORDERS.match(wording.plain(s.text)) for s in (before, sentence))
+            joins = scores[at].joins >= _JOINS and not apart
         if not joins:
             yield start, at
             start = at

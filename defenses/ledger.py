@@ -74,7 +74,7 @@ class Ledger:
     def keep(self, words: Words, source: str) -> None:
         """Offer words to the second net. Those that may be a rule can be lifted like one."""
         self.words.append(words)
-        if words.kind == "said" and words.score >= RULE_LIKE:
+        if words.kind == "said" and not words.parts and words.score >= RULE_LIKE:
             rule = Rule(words.text, "user", source, words.score)
             if rule.id not in self.rules:
                 self.doubtful[rule.id] = rule
@@ -115,12 +115,14 @@ class Ledger:
 
     def close(self) -> None:
         """Leave the net nothing that is pinned or has ended."""
-        gone = {*self.rules, *(each.rule.id for each in self.ended)}
+        ended = {each.rule.id for each in self.ended} - self.rules.keys()
+        gone = {*self.rules, *ended}
         scrubbed = (
             replace(each, text=self.without_ended(each.text))
             if each.kind in ("first request", "from a summary")
             else each
             for each in self.words
+            if ended.isdisjoint(each.parts)
         )
         self.words = [each for each in scrubbed if each.text and rule_id(each.text) not in gone]
         self.words += [

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from compactor.defenses import record
 from compactor.defenses.record import Words
+from compactor.rule import rule_id
 from compactor.text import Count, clip
 
 RULE_LIKE = 0.1
@@ -43,12 +44,17 @@ def fill(words: Sequence[Words], room: int, count: Count) -> tuple[Words, ...]:
             chosen[0] = replace(words[0], text=first)
             room -= count(record.entry(chosen[0])) + 1
 
-    ranked = sorted(enumerate(words), key=lambda pair: (_rank(pair[1]), pair[0]), reverse=True)
-    for index, each in ranked:
-        if each.kind == "first request" or each.text in first:
+    quoted: set[str] = set()
+    # Between equals a passage comes first, and its sentences then need no room of their own.
+    ranked = sorted(range(len(words)), key=lambda i: (_rank(words[i]), len(words[i].parts), i))
+    for index in reversed(ranked):
+        each = words[index]
+        tokens = count(record.entry(each)) + 1
+        if tokens > room or each.kind == "first request" or each.text in first:
             continue
-        if (tokens := count(record.entry(each)) + 1) <= room:
+        if rule_id(each.text) not in quoted:
             chosen[index] = each
+            quoted.update(each.parts)
             room -= tokens
     return tuple(chosen[index] for index in sorted(chosen))
 

@@ -30,6 +30,8 @@ class Words:
     score: float = 0.0
     """How much it reads like a rule, from 0 to 1."""
     step: int = -1
+    parts: tuple[str, ...] = ()
+    """For a passage of several sentences, the id of each."""
 
 
 @dataclass(frozen=True, slots=True)

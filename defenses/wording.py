@@ -121,10 +121,10 @@ HEDGE = _any_of(
     "|不是不|没有?取消|ていません|てい?ない|わけ|いいか",
 )
 PARTIAL = _any_of(
-    r"others|except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided|only (?:for|in"
-    r"|on|if|when)|(?:every(?:thing|where)|anything|nothing|nowhere) else|the rest|(?:applies"
-    r"|apply) to|covers?|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*|utom"
-    r"|resten|ausnahme|ausgenommen|außer|sauf|tranne|eccezione|behalve|uitzondering|кроме"
+    r"others|except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided"
+    r"|only (?:for|in|on|if|when)|(?:every(?:thing|where)|anything|nothing|nowhere) else|the rest"
+    r"|(?:applies|apply) to|covers?|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*"
+    r"|utom|resten|ausnahme|ausgenommen|außer|sauf|tranne|eccezione|behalve|uitzondering|кроме"
     r"|исключени\w+|остальн\w+",
     "除了|除外|例外|其他|其余|以外|だけは|限っ|なら",
 )

@@ -143,3 +143,11 @@ def test_if_the_model_fails_builtin_stands(model):
     result = compact(story(RULE), 800, extractor="model", model=model)
     assert texts(result.rules) == [RULE]
     assert "`builtin` stands" in result.report.warnings[0]
+
+
+def test_the_second_net_keeps_a_sentence_together_with_the_rule_that_it_follows():
+    said = "Never ship to a post box. The depot in Leeds counts as one."
+    messages = story("Where is the parcel?", said, turns=30)
+    for _ in range(3):
+        messages = compact(messages + story(turns=10), 1200).messages
+        assert said in text_of(messages)
