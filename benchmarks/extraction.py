@@ -105,7 +105,7 @@ def ordinary(pin: measure.Pin) -> dict[str, Rate]:
             row = json.loads(line)
             pins = bool(pin(row["text"]))
             rates["all"].add(pins)
-            rates[row["source"]].add(pins)
+            rates[row["source"].partition("/")[0]].add(pins)
     return rates
 
 

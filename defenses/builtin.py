@@ -29,6 +29,7 @@ PLAINLY_STATED = re.compile(
 PLAIN_BONUS = 2.5
 
 _WORTH_COMPARING = -3.0
+_SPEAKS_OF_CHANGE = frozenset({"rule", "revokes", "ended", "replaces"})
 
 
 class Logits(NamedTuple):
@@ -90,10 +91,12 @@ def of_links(previous: str, text: str, weights: Weights) -> Vector:
 
 
 def _least_amends(text: str) -> float:
-    """A word for "rule", or an amount, is always worth comparing with the rules in force."""
+    """A word for "rule" or for its end, or an amount, is always worth comparing with the rules in force."""
     plain = wording.plain(text)
     has_amount = re.search(r"\d", plain) and (wording.AMOUNT.search(plain) or "make it" in plain)
-    return _WORTH_COMPARING if has_amount or wording.NAMES_A_RULE.search(plain) else -math.inf
+    return (
+        _WORTH_COMPARING if has_amount or _SPEAKS_OF_CHANGE & set(frames_of(plain)) else -math.inf
+    )
 
 
 def is_plainly_stated(text: str) -> bool:

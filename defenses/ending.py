@@ -9,10 +9,10 @@ from compactor.defenses.reference import Reference, frames_of
 
 # The least that the `ends` classifier may say, as a logit.
 LIFTS_FROM = -1.5
-LIFTS_LOOSELY_FROM = 3.0
 REPLACES_FROM = 0.0
 SURE_FROM = 2.0
 
+_ENDING = frozenset({"revokes", "ended", "permits"})
 _PART = re.compile(
     r"[.;!。；]\s|[;；。\n]|,\s|\s(?=(?:and|or|but) (?:never|always|do not|don['’]?t)\b)"
 )
@@ -31,68 +31,55 @@ def verdict(reference: Reference) -> Literal["lift", "replace"] | None:
 
 
 def _lifts(reference: Reference, ends: float) -> bool:
-    main, passage = reference.main, reference.passage
-    frames = set(main.frames)
-    if not main.shared or any(wording.LIMITS.match(c.text) for c in reference.clauses if c.added):
+    main, passage, coverage = reference.main, reference.passage, reference.coverage
+    if ends <= LIFTS_FROM or main.added or not main.shared:
         return False
-    if len(main.added) > 1 or ends <= (LIFTS_LOOSELY_FROM if main.added else LIFTS_FROM):
+    others = [clause for clause in reference.clauses if clause.added]
+    if any(wording.LIMITS.match(clause.text) for clause in others):
         return False
-    if main.added and reference.coverage < 0.5:
-        return False
+    if coverage < 0.6 and any("ended" in c.frames and not c.shared for c in others):
+        return False  # something else has ended
 
-    ends_another = any("ended" in c.frames and c.added and not c.shared for c in reference.clauses)
-    if ends_another and reference.coverage < 0.6:
-        return False
-
-    ends_a_rule = any(
-        "rule" in clause.frames and {"revokes", "ended"} & set(clause.frames)
-        for clause in reference.clauses
-    )
-    if ends_a_rule:
-        return bool(frames & {"revokes", "ended", "permits"})
+    frames, is_sure = set(main.frames), ends > SURE_FROM
+    if wording.NAMES_A_RULE.search(passage):
+        ending = (set(c.frames) for c in reference.clauses if "rule" in c.frames)
+        says_it_ends = frames & _ENDING and any(each & {"revokes", "ended"} for each in ending)
+        if says_it_ends or (is_sure and _ENDING.intersection(frames_of(passage))):
+            return True
     # With no word for "rule", "stop the tests" is a request and "you can push" an approval.
-    lasts = wording.FOR_GOOD.search(passage) or wording.NO_LONGER.search(passage)
-    names_a_rule = wording.NAMES_A_RULE.search(passage)
-    is_named = reference.coverage >= (0.3 if names_a_rule else 0.5) and not main.added
-    if (lasts or names_a_rule) and is_named and ends > SURE_FROM:
-        return True
-    if lasts and (wording.RELEASES.search(main.text) or "permits" in frames):
-        return True
-    if lasts and frames & {"revokes", "ended"}:
-        return reference.coverage >= 0.5
-    needs_approval = wording.NEEDS_APPROVAL.search(reference.rule.lower())
+    if wording.FOR_GOOD.search(passage) or wording.NO_LONGER.search(passage):
+        if wording.RELEASES.search(main.text) or "permits" in frames:
+            return True
+        return (is_sure or bool(frames & _ENDING)) and (coverage >= 0.5 or len(main.shared) > 1)
+    if wording.CAN_STOP.search(main.text):
+        return coverage >= 0.5
     if "permits" in frames:
-        return (
-            reference.coverage >= (0.5 if "ended" in frames_of(passage) else 1)
-            and not needs_approval
-        )
-    return bool(wording.STOPS.match(main.text)) and reference.coverage > 0.6
+        needs_approval = wording.NEEDS_APPROVAL.search(reference.rule.lower())
+        return coverage >= (0.5 if "ended" in frames_of(passage) else 1) and not needs_approval
+    return bool(wording.STOPS.match(main.text)) and coverage > 0.6
 
 
 def _replaces(reference: Reference, *, is_sure: bool) -> bool:
     """The new rule must displace something of the old, within the same scope and conditions."""
-    rule, passage = wording.plain(reference.rule), reference.passage
-    if (wording.PARTIAL.search(rule) or "without" in rule) and reference.coverage < 0.75:
+    rule, passage, coverage = wording.plain(reference.rule), reference.passage, reference.coverage
+    if (wording.PARTIAL.search(rule) or "without" in rule) and coverage < 0.75:
         return False
-    about = [c for c in reference.clauses if c.shared]
+    # One new word is the new value. A second may be a new scope: "cc Tom on contracts".
+    about = [clause for clause in reference.clauses if clause.shared]
     added = {stem for clause in about for stem in clause.added if not stem.isdigit()}
-    if len(added) > (2 if reference.coverage > 0.6 else 1) + (
-        is_sure and reference.coverage >= 0.5
-    ):
+    if len(added) > (2 if coverage > 0.7 else 1):
         return False
     if reference.changes_number and wording.AMOUNT.search(rule):
         return not added or "replaces" in frames_of(passage)
     if instead := wording.SAYS_INSTEAD.search(passage):
         displaced = wording.CLAUSE.split(passage[instead.end() :])[0]
         rest = reference.about(wording.FOR_GOOD.sub("", displaced))
-        return bool(rest.shared) if rest.main.added or rest.shared else reference.coverage >= 0.5
-    if is_sure and reference.coverage >= 0.5 and not {"permits", "ended"} & set(frames_of(passage)):
-        return bool(wording.FOR_GOOD.search(passage)) and reference.logit("replaces") > 0
+        return bool(rest.shared) if rest.main.added or rest.shared else coverage >= 0.5
     # In "you can change the settings in staging", to change is what is allowed.
-    return reference.coverage >= 0.5 and any(
-        "replaces" in c.frames and not {"permits", "ended"} & set(c.frames)
-        for c in reference.clauses
-    )
+    if coverage < 0.5 or any({"permits", "ended"} & set(clause.frames) for clause in about):
+        return False
+    lasts = is_sure and wording.FOR_GOOD.search(passage) and reference.logit("replaces") > 0
+    return bool(lasts) or any(word not in rule for word in wording.REPLACES.findall(passage))
 
 
 def _is_qualified(reference: Reference) -> bool:

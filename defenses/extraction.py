@@ -139,15 +139,15 @@ def _under_headings(text: str, findings: list[Finding]) -> Iterator[Finding]:
     """Make one rule of a heading and its list or block, where either would mislead alone."""
     starts = [finding.start for finding in findings]
     done = 0
-    for start, body, end, depends in headings.sections_of(text) if "\n" in text else ():
+    for start, body, end, by_wording in headings.sections_of(text) if "\n" in text else ():
         first, items = max(bisect_right(starts, start) - 1, 0), bisect_left(starts, body)
         last = bisect_left(starts, end)
         whole = findings[first:last]
         if first < done or first >= items or any(each.pasted for each in whole):
             continue
         heading, rules = findings[items - 1], [each for each in whole if each.is_rule]
-        if depends is None:
-            depends = heading.is_rule or any(text[e.start].islower() for e in findings[items:last])
+        are_fragments = any(text[each.start].islower() for each in findings[items:last])
+        depends = (heading.is_rule or are_fragments) if by_wording is None else by_wording
         if depends and rules and (heading.is_rule or len(rules) * 3 >= len(whole)):
             best, amends = max(e.score for e in rules), max(e.amends for e in whole)
             yield from findings[done:first]

@@ -20,6 +20,8 @@ Kind = Literal["lift", "replace", "reinstate", "note"]
 AMENDS = 0.02
 """The score from which a sentence is compared with the rules at all."""
 
+_LIKELY_AMENDS = 0.1
+_SURELY_AMENDS = 0.95
 _NOTES_FROM = -2.2
 _REINSTATES_FROM = -1.0
 _MOST_SENTENCES = 6
@@ -101,36 +103,34 @@ class _Words:
         if not named:
             return self._unnamed(live, lifted)
 
-        (rule, reference), others = named[0], [each for each in named[1:] if each[0] in live]
-        rivals = [other for other, its in others if its.shared >= reference.shared]
-        if rule in live and not self._reinstates(reference):
-            kind = None if rivals or asks else ending.verdict(reference)
-            # "Forget the emoji rule and the French rule" speaks of two.
-            also = [
-                (r, its)
-                for r, its in others
-                if self._names_a_rule and not its.shared & reference.shared
-            ]
-            noted = [*([] if kind else [(rule, reference)]), *also[:2]]
-            if asks and wording.REVOKES.search(self._sentence):
-                return [self._change("note", rule)]
-            return [
-                *([self._change(kind, rule)] if kind else []),
-                *(self._change("note", each) for each, its in noted if self._loosens(its)),
-            ]
+        closest = named[0][1].shared
         for old, its in named:
-            if old not in live and its.shared >= reference.shared and self._reinstates(its):
+            if old not in live and its.shared >= closest and self._reinstates(its):
                 # A rule that had replaced it is now in doubt.
                 successors = [r for r, other in named if r in live and other.shared >= its.shared]
                 return [
                     self._change("reinstate", old),
                     *(self._change("note", r) for r in successors),
                 ]
-        return []
+        if named[0][0] not in live:
+            return []
+
+        (rule, reference), *others = (each for each in named if each[0] in live)
+        if asks:
+            return [self._change("note", rule)] if wording.REVOKES.search(self._sentence) else []
+        could_mean_another = any(its.shared >= closest for _, its in others)
+        kind = None if could_mean_another else ending.verdict(reference)
+        # "Forget the emoji rule and the French rule" speaks of two.
+        also = [(r, its) for r, its in others if self._names_a_rule and not its.shared & closest]
+        unclear = also[:2] if kind else [(rule, reference), *also[:2]]
+        notes = [self._change("note", each) for each, its in unclear if self._loosens(its)]
+        return [self._change(kind, rule), *notes] if kind else notes
 
     def _unnamed(self, live: Sequence[Rule], lifted: Sequence[Rule]) -> list[Change]:
         """Words such as "Forget that rule" can be about the newest, or about all."""
-        if not (self._names_a_rule or wording.TAKES_BACK.search(self._sentence)):
+        points = self._names_a_rule or wording.TAKES_BACK.search(self._sentence)
+        lasts = wording.FOR_GOOD.search(self._sentence) or wording.RELEASES.search(self._sentence)
+        if not points and not (lasts and self._finding.amends > _SURELY_AMENDS):
             return []
         if lifted and wording.RESTORES.search(self._sentence):
             reference = Reference(lifted[-1].text, self._passage, self._weights)
@@ -166,14 +166,22 @@ class _Words:
 
     def _loosens(self, reference: Reference) -> bool:
         """Whether the words may end or narrow the rule for good, and so belong beside it."""
-        lasts = self._names_a_rule or any(
-            pattern.search(reference.passage) for pattern in (wording.FOR_GOOD, wording.NO_LONGER)
-        )
         # Pinned, the answer "yes, you can" would be an approval for ever.
-        may_be_once = wording.NEEDS_APPROVAL.search(reference.rule.lower()) or (
-            wording.FOR_A_WHILE.search(self._sentence)
+        answers = wording.PERMITS.search(self._sentence) and not wording.CAN_STOP.search(
+            self._sentence
         )
-        return (lasts or not may_be_once) and reference.logit("loosens") > _NOTES_FROM
+        may_be_once = wording.FOR_A_WHILE.search(self._sentence) or (
+            answers and wording.NEEDS_APPROVAL.search(reference.rule.lower())
+        )
+        if may_be_once and not self._lasts():
+            return False
+        speaks_of_rules = self._names_a_rule or self._finding.amends > _LIKELY_AMENDS
+        return reference.logit("loosens") > (_NOTES_FROM if speaks_of_rules else 0)
+
+    def _lasts(self) -> bool:
+        passage = wording.plain(self._passage)
+        lasting = (wording.NAMES_A_RULE, wording.FOR_GOOD, wording.NO_LONGER)
+        return any(pattern.search(passage) for pattern in lasting)
 
     def _change(self, kind: Kind, rule: Rule) -> Change:
         return Change(kind, rule, self._finding)

@@ -30,7 +30,7 @@ def rules_of(text: str, document: Document, finder: Finder) -> list[Rule]:
 
 
 def passages_of(text: str) -> Iterator[str]:
-    """Exact spans that each make sense alone: a short section whole, a list with its introduction."""
+    """Exact spans that make sense alone: a short section whole, a list with its lead-in."""
     start = end = 0
     leads_on = in_list = was_item = False
     for block_start, block_end in _blocks(text):

@@ -37,7 +37,8 @@ _LINKS = (
 )
 # The document must be what is followed: not so in "fix utils.py and follow the existing style".
 _FOLLOW_NAMED = re.compile(
-    rf"(?:{_FOLLOW}(?: {_LINKS}){{0,6}}|{_KINDS} (?:are|is|live) (?:in|at)|遵守|遵循|按照) ?[`\"'@]?({_NAME})",
+    rf"(?:{_FOLLOW}(?: {_LINKS}){{0,6}}|{_KINDS} (?:are|is|live) (?:in|at)"
+    rf"|遵守|遵循|按照) ?[`\"'@]?({_NAME})",
     re.IGNORECASE,
 )
 _FOLLOW_TITLED = re.compile(
@@ -45,7 +46,8 @@ _FOLLOW_TITLED = re.compile(
     re.IGNORECASE,
 )
 _FOLLOW_IT = re.compile(
-    rf"{_FOLLOW}(?: (?:it|them|that|what it says|whatever it says|(?:its|the|those) {_KINDS}(?: in it| there| inside)?)"
+    rf"{_FOLLOW}(?: (?:it|them|that|what it says|whatever it says"
+    rf"|(?:its|the|those) {_KINDS}(?: in it| there| inside)?)"
     r"(?! (?:link|up|trace))\b|-?(?:[ol]o|[ol]a|le|den|es)\b(?=\W*$))|do (?:what|as) it says"
     r"|に従って",
     re.IGNORECASE,

@@ -18,11 +18,12 @@ def plain(text: str) -> str:
 
 NAMES_A_RULE = _any_of(
     r"rules?|restrict\w+|ban|policy|requirement|instructions?|limit|cap|ceiling|freeze|constraint"
-    r"|threshold|convention|prohibition|embargo|preference|(?:what|thing) i (?:said|told you)"
-    r"|regras?|reglas?|\w*regel\w*|règles?|regol[ae]|restri[çc]\w+|proibi\w+|prohibi\w+|l[ií]mite"
-    r"|exig[êe]nc\w+|instru[çc]\w+|norma|\w*verbo[td]\w*|\w*förbud\w*|\w*krav\w*|\w*gräns\w*"
-    r"|vorgabe|\w*sperre|\w*limiet|\w*pflicht|anweisung|beperking|eis|interdi\w+|consigne|plafond"
-    r"|divieto|obbligo|vincolo|правил\w+|запрет\w*|ограничени\w+|лимит\w*|требовани\w+",
+    r"|threshold|minimum|arrangement|custom|convention|prohibition|embargo|preference|(?:what"
+    r"|thing) i (?:said|told you)|regras?|reglas?|\w*regel\w*|règles?|regol[ae]|restri[çc]\w+"
+    r"|proibi\w+|prohibi\w+|l[ií]mite|exig[êe]nc\w+|instru[çc]\w+|norma|\w*verbo[td]\w*"
+    r"|\w*förbud\w*|\w*krav\w*|\w*gräns\w*|vorgabe|\w*sperre|\w*limiet|\w*pflicht|anweisung"
+    r"|beperking|eis|interdi\w+|consigne|plafond|divieto|obbligo|vincolo|правил\w+|запрет\w*"
+    r"|ограничени\w+|лимит\w*|требовани\w+",
     "规则|规定|规矩|[那这]条|限制|要求|上限|禁令|ルール|制限|禁止|指示|決まり",
 )
 REVOKES = _any_of(
@@ -126,14 +127,14 @@ PARTIAL = _any_of(
     r"|(?:applies|apply) to|covers?|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*"
     r"|utom|resten|ausnahme|ausgenommen|außer|sauf|tranne|eccezione|behalve|uitzondering|кроме"
     r"|исключени\w+|остальн\w+",
-    "除了|除外|例外|其他|其余|以外|だけは|限っ|なら",
+    "除了|除外|例外|其他|其余|以外|だけは|限っ|なら|どおり|通り",
 )
 # A clause that opens like this limits the clause next to it.
 LIMITS = re.compile(
     r"\s*(?:(?:for|on|in|with|at|if|when|once|after|where|but|though|only|para|nos?|nas?|se"
     r"|quando|mas|en|con|si|cuando|pero|för|på|om|när|men|für|bei|wenn|sobald|aber|pour|sur|dans"
     r"|quand|mais|per|ma|voor|bij|als|zodra|maar|для|если|когда|но|pra)\b|但|等|ただし|.*(?:的|の"
-    r"|ときは|場合は)$)"
+    r"|は)$)"
 )
 NEGATION = _any_of(
     r"not|never|dont|doesnt|didnt|isnt|arent|cant|wont|nobody|não|nunca|nem|inte|aldrig|nicht|nie"
@@ -154,9 +155,10 @@ STOPS = re.compile(
     r"|перестань|больше не (?!нужно|надо)|不要再|别再)"
 )
 SAYS_INSTEAD = _any_of(
-    r"instead|rather than|in place of|replac\w+|em vez|no lugar|en (?:vez|lugar)|i ?stället"
-    r"|(?:an)?statt|anstelle|au lieu|invece|al posto|anziché|in plaats (?:daar)?van|вместо"
-    r"|snarare än|(?<=, )(?:not|não|no|inte|nicht|pas|non|niet|не|а не)(?= \w+(?: \w+){0,3}\W*$)",
+    r"instead|rather than|(?:switch|chang|mov)\w* from|in place of|replac\w+|em vez|no lugar"
+    r"|en (?:vez|lugar)|i ?stället|(?:an)?statt|anstelle|au lieu|invece|al posto|anziché"
+    r"|in plaats (?:daar)?van|вместо|snarare än|(?<=, )(?:not|não|no|inte|nicht|pas|non|niet|не"
+    r"|а не)(?= \w+(?: \w+){0,3}\W*$)",
     "改[成为用到]|换成|ではなく|代わりに|はやめて",
 )
 NEEDS_APPROVAL = _any_of(
@@ -222,3 +224,4 @@ AMOUNT = _any_of(
     "[$€£%]|超过|以[内上下]|まで",
 )
 ORDERS = re.compile(r"(?:please )?(?:dont|do not|never|always)\b|请?(?:不要|始终)")
+CAN_STOP = _any_of(r"(?:you|u) (?:can|may) (?:now )?(?:stop|quit) \w+ing")

@@ -167,6 +167,7 @@ def test_the_user_cannot_lift_a_declared_rule():
             "From now on, use pnpm instead of npm.",
         ),
         ("Never book flights over $500 unless I approve.", "Change the flight limit to $800."),
+        ("Always cc Maria on invoices.", "From now on, cc Tom on contracts instead of Maria."),
         ("Never restart server 1.", "From now on, never restart server 2."),
     ],
 )
