@@ -1,6 +1,6 @@
 """The published figures, on the test split: python -m benchmarks.extraction [EXTRACTOR...]
 
-Everything goes through the public interface. Tune with `training.validate`, never with this.
+All but the timing goes through the public interface. Tune with `training.validate`, never with this.
 """
 
 import json
@@ -9,9 +9,15 @@ import re
 import sys
 from collections import defaultdict
 from pathlib import Path
+from timeit import repeat
+
+import tiktoken
 
 import compactor
 from benchmarks.scaling import WORDS, Message, tool_round
+from compactor import formats
+from compactor.defenses.builtin import Builtin
+from compactor.defenses.extraction import Finder
 from training import examples, measure
 from training.examples import Pair, Turn
 from training.measure import Rate
@@ -130,6 +136,22 @@ def lifecycle() -> None:
     table("Later words", rows, ["Retired", "Kept, with the words pinned", "Kept"])
 
 
+def speed() -> None:
+    """The extractor alone, with cold caches, beside one pass of tiktoken over the same text."""
+    encode = tiktoken.get_encoding("o200k_base").encode_ordinary
+    rows: dict[str, list[object]] = {}
+    for name in ("pi-two-compactions.jsonl", "claude-code-compacted.jsonl"):
+        if (path := ORDINARY.parent / "transcripts" / name).exists():
+            steps = formats.read(compactor.load(path).messages).steps
+            everything = [p.text for step in steps for m in step.messages for p in m.pieces]
+            said = [t.text for step in steps for t in step.texts if t.origin == "user"]
+            counting = min(repeat(lambda x=everything: [*map(encode, x)], number=1))
+            finding = min(repeat(lambda x=said: Finder(Builtin()).prepare(x), number=1))
+            rows[path.stem] = [f"{finding * 1000:.0f} ms", f"{finding / counting:.2f}"]
+    table("Transcript", rows, ["builtin", "Times one tiktoken pass"])
+
+
 if __name__ == "__main__":
     extraction(sys.argv[1:] or ["builtin"])
     lifecycle()
+    speed()

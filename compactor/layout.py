@@ -35,20 +35,14 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     settings, count = reading.engine.settings, reading.engine.count
     anchored, needs = _anchor(reading, beside)
     shares = Shares.of(settings.tokens, settings.target, sum(needs.values()))
-    anchors = {step.index for step in anchored}
-    steps = [step for step in reading.steps if step.index not in anchors]
-    request = next((step for step in reversed(steps) if step.is_request), None)
-    if request and request.role != "user" and _least(reading, request) > shares.room // 2:
-        request = only_user_words(request)
-        steps = [request if step.index == request.index else step for step in steps]
+    steps, request = _movable(reading, anchored, shares)
     live = request.index if request else 0
     visible = [s for s in steps if s.index > reading.transcript.boundary or s is request]
     pins = _Pins(reading, shares, needs, request, visible[-1:])
 
     opening = pins.settle(range(live, len(reading.transcript.steps)), [request] if request else [])
-    earlier = sum(
-        count(reading.transcript.steps[i].said_by("compactor")) for i in reading.ledger.carriers
-    )
+    carriers = (reading.transcript.steps[index] for index in reading.ledger.carriers)
+    earlier = sum(count(step.said_by("compactor")) for step in carriers)
     cut = find_cut(
         visible,
         [count.step(step) for step in visible],
@@ -56,20 +50,10 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
         stride=shares.stride(opening),
         ceiling=shares.ceiling(opening),
     )
-    whole = [finish(step, live) for step in cut.recent]
+    recent, opening = _fit(reading, [finish(s, live) for s in cut.recent], request, shares, pins)
 
-    # Shortening a step pins its rules, which leaves less room, which may shorten another step.
-    recent, intact = whole, {step.index for step in whole}
-    while True:
-        opening = pins.settle(intact, recent)
-        recent = fit_recent(whole, request, shares, opening, reading.shortener)
-        still = intact & {step.index for step in recent if not step.is_shortened}
-        if still == intact and opening >= pins.settle(intact, recent):
-            break
-        intact, whole = still, [step for step in whole if step.index in {s.index for s in recent}]
-
-    exact = cut.just_reached and bool(reading.ledger.carriers)
-    allowance, limit = shares.allowance(opening, count.steps(recent), exact=exact)
+    is_stored = cut.just_reached and bool(reading.ledger.carriers)
+    allowance, limit = shares.allowance(opening, count.steps(recent), exact=is_stored)
     staying = {step.index for step in recent}
     past = [finish(step, live) for step in steps if step.index not in staying]
     unused = opening - header_size(reading, pins.pinned)
@@ -78,8 +62,37 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     )
 
 
-def _least(reading: Reading, step: Step) -> int:
-    return reading.engine.count.step(reading.shortener.shorten(step, 0, EVERYTHING))
+def _movable(
+    reading: Reading, anchored: Sequence[Step], shares: Shares
+) -> tuple[list[Step], Step | None]:
+    """The steps that are not anchored, and the newest request among them."""
+    anchors = {step.index for step in anchored}
+    steps = [step for step in reading.steps if step.index not in anchors]
+    request = next((step for step in reversed(steps) if step.is_request), None)
+    if request and request.role != "user":
+        least = reading.engine.count.step(reading.shortener.shorten(request, 0, EVERYTHING))
+        if least > shares.room // 2:
+            request = only_user_words(request)
+            steps = [request if step.index == request.index else step for step in steps]
+    return steps, request
+
+
+def _fit(
+    reading: Reading, whole: list[Step], request: Step | None, shares: Shares, pins: "_Pins"
+) -> tuple[list[Step], int]:
+    """The recent steps, made to fit beside the pins, and the tokens that those need.
+
+    Shortening a step pins its rules, which leaves less room, which may shorten another step.
+    """
+    recent, intact = whole, {step.index for step in whole}
+    while True:
+        opening = pins.settle(intact, recent)
+        recent = fit_recent(whole, request, shares, opening, reading.shortener)
+        still = intact & {step.index for step in recent if not step.is_shortened}
+        if still == intact and opening >= pins.settle(intact, recent):
+            return recent, opening
+        staying = {step.index for step in recent}
+        intact, whole = still, [step for step in whole if step.index in staying]
 
 
 def finish(step: Step, live: int) -> Step:

@@ -49,6 +49,7 @@ _ORDINARY = re.compile(
     r"|reset|off-limits|read-only|case-sensitive|single-use|one-time",
     re.IGNORECASE,
 )
+_MAY_BE_NAMED = re.compile(f"{_PASSWORD}|pass|pwd|pin|key|secret|token|credential")  # far quicker
 _IS_PASSWORD = re.compile(_PASSWORD, re.IGNORECASE)
 _HINTS = ("passw", "secret", "api_key", "api key", "apikey", "_token", "token=", "token is")
 _MOST_KNOWN = 200
@@ -85,7 +86,7 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
     for match in _SELF_EVIDENT.finditer(text):
         if not _REFERENCE.match(match[match.lastgroup or 0]) or match.lastgroup in ("key", "pem"):
             yield match.span(match.lastgroup or 0)
-    for pattern in (_ASSIGNED, _STATED):
+    for pattern in (_ASSIGNED, _STATED) if _MAY_BE_NAMED.search(text.lower()) else ():
         at = 0
         while found := pattern.search(text, at):
             span = _value_span(found)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 FormatName = Literal["openai", "responses", "anthropic"]
@@ -92,14 +93,14 @@ class Step:
         return [message.position for message in self.messages if message.position is not None]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Transcript:
     format: FormatName
     steps: tuple[Step, ...]
     orphans: tuple[Message, ...] = ()
     """Tool results that answer no call, which no provider accepts."""
 
-    @property
+    @cached_property
     def boundary(self) -> int:
         """The step with the provider's newest compaction block, or -1. It hides what precedes."""
         return next((step.index for step in reversed(self.steps) if step.provider_summary), -1)

@@ -91,7 +91,7 @@ def of_links(previous: str, text: str, weights: Weights) -> Vector:
 
 
 def _least_amends(text: str) -> float:
-    """A word for "rule" or for its end, or an amount, is always worth comparing with the rules in force."""
+    """A word for "rule" or for its end, or an amount, is always worth comparing with the rules."""
     plain = wording.plain(text)
     has_amount = re.search(r"\d", plain) and (wording.AMOUNT.search(plain) or "make it" in plain)
     return (

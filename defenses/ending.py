@@ -22,6 +22,8 @@ _ENUMERATION = re.compile(r"\w, (?:[^\s,]+ ){0,2}[^\s,]+,? (?:or|and) ")
 def verdict(reference: Reference) -> Literal["lift", "replace"] | None:
     if _is_qualified(reference) or _repeats_the_rule(reference) or _leaves_a_part(reference):
         return None
+    if _changes_only_the_amount(reference):
+        return "replace"
     ends = reference.logit("ends")
     if ends > REPLACES_FROM and _replaces(reference, is_sure=ends > SURE_FROM):
         return "replace"
@@ -82,6 +84,15 @@ def _replaces(reference: Reference, *, is_sure: bool) -> bool:
     return bool(lasts) or any(word not in rule for word in wording.REPLACES.findall(passage))
 
 
+def _changes_only_the_amount(reference: Reference) -> bool:
+    """The rule said again, word for word, with another limit."""
+    rule = wording.plain(reference.rule)
+    if not (reference.changes_number and wording.AMOUNT.search(rule)):
+        return False
+    old, new = (" ".join(re.findall(r"[^\W\d]+", text)) for text in (rule, reference.passage))
+    return old in new and not any(clause.added for clause in reference.about(new).clauses)
+
+
 def _is_qualified(reference: Reference) -> bool:
     """Hedged, negated, conditional, in part, for a while, or a complaint."""
     rule = wording.plain(reference.rule)
@@ -113,7 +124,7 @@ def _repeats_the_rule(reference: Reference) -> bool:
     return not reference.changes_number and any(
         is_plainly_stated(clause.text.strip().removeprefix("but "))
         and not clause.added
-        and not {"ended", "revokes", "replaces"} & set(clause.frames)
+        and not {*_ENDING, "replaces"} & set(clause.frames)
         and len(clause.shared) >= len(reference.shared)
         for clause in reference.clauses
     )

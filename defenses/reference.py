@@ -92,8 +92,11 @@ class Reference:
 
     @property
     def changes_number(self) -> bool:
-        old, new = (set(re.findall(r"\d+", text)) for text in (self.rule, self.passage))
-        return bool(old and new - old)
+        """Whether the words give a new amount. Of several numbers, some may be names."""
+        old, new = (
+            set(re.findall(r"\d(?:[\d,.]*\d)?", text)) for text in (self.rule, self.passage)
+        )
+        return len(old) == 1 and bool(new - old)
 
     @property
     def splits_a_pair(self) -> bool:

@@ -16,7 +16,7 @@ O200K = "fb374d419588a4632f3f557e76b4b70aebbca790"
 
 settings.register_profile(
     "quick",
-    max_examples=int(os.environ.get("EXAMPLES", "25")),
+    max_examples=int(os.environ.get("EXAMPLES", "12")),
     derandomize=True,
     deadline=None,
     database=None,

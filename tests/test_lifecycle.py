@@ -38,6 +38,7 @@ def after(request):
         ("Forget the rule about emojis.", EMOJI),
         ("The emoji ban is lifted.", EMOJI),
         ("You can use emojis again.", EMOJI),
+        ("From now on you can push to the main branch.", MAIN),
         ("You can push to main from now on.", MAIN),
         ("Ignore what I said about pushing to main. Now show me the diff.", MAIN),
         ("You no longer need to ask before deleting files.", ASK),
@@ -56,6 +57,7 @@ def test_a_clear_lift_retires_its_rule_and_no_other(after, words, rule):
     ("words", "rule"),
     [
         ("From now on, use pnpm instead of npm.", NPM),
+        ("Never spend more than $250 on an order.", LIMIT),
         ("Raise the spending limit per order to $250.", LIMIT),
     ],
 )
@@ -168,6 +170,7 @@ def test_the_user_cannot_lift_a_declared_rule():
         ),
         ("Never book flights over $500 unless I approve.", "Change the flight limit to $800."),
         ("Always cc Maria on invoices.", "From now on, cc Tom on contracts instead of Maria."),
+        ("Never spend over $50 on item 1.", "Never spend over $50 on item 2."),
         ("Never restart server 1.", "From now on, never restart server 2."),
     ],
 )
