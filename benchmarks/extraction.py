@@ -1,6 +1,6 @@
 """The published figures, on the test split: python -m benchmarks.extraction [EXTRACTOR...]
 
-All but the timing goes through the public interface. Tune with `training.validate`, never with this.
+All but the timing uses the public interface. Tune with `training.validate`, never with this.
 """
 
 import json
