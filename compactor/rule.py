@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -50,6 +51,6 @@ class Rule:
 
 def rule_id(text: str) -> str:
     """The same for every repeat of a rule, in any conversation and process."""
-    plain = " ".join(text.split()).rstrip(".!。！")
+    plain = " ".join(unicodedata.normalize("NFC", text).split()).rstrip(".!。！")
     plain = plain[:1].lower() + plain[1:] if _CASE_MATTERS.search(plain) else plain.casefold()
     return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:10]

@@ -1,6 +1,7 @@
 """What the builtin classifiers see of a sentence. Training and use share this one definition."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations, pairwise
 from zlib import crc32
@@ -28,6 +29,7 @@ _MOST_TOKENS = 80
 
 def tokens_of(text: str, *, keep_quotations: bool = False) -> list[str]:
     """Lowercase words. Specific references, which mark one-off requests, become their kind."""
+    text = unicodedata.normalize("NFC", text)
     if not keep_quotations:
         text = QUOTATION.sub(lambda q: q[0] if len(q[0]) < _LONG_QUOTATION else " ❝ ", text)
     matches = _TOKEN.finditer(text)

@@ -1,6 +1,7 @@
 """The set phrases with which people end a rule, and those which show that they have not."""
 
 import re
+import unicodedata
 
 
 def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
@@ -10,7 +11,9 @@ def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
 
 def plain(text: str) -> str:
     return (
-        re.sub(r"(?<=\b\w)['’](?=\w{3})|(?<=\bqu)['’]", " ", text.lower())
+        re.sub(
+            r"(?<=\b\w)['’](?=\w{3})|(?<=\bqu)['’]", " ", unicodedata.normalize("NFC", text).lower()
+        )
         .replace("’", "")
         .replace("'", "")
     )

@@ -33,9 +33,10 @@ def commands(page):
     return [part for part in parts if part.startswith("compactor ")]
 
 
-@pytest.mark.parametrize("command", [command for page in PAGES for command in commands(page)])
-def test_commands(command):
-    assert main(shlex.split(command)[1:]) == 0
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
+def test_commands(page):
+    for command in commands(page):
+        assert main(shlex.split(command)[1:]) == 0
 
 
 def test_the_readme_shows_what_its_command_prints(capsys):

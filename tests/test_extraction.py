@@ -1,6 +1,7 @@
 """Which of the user's words become rules."""
 
 import json
+import unicodedata
 
 import pytest
 
@@ -151,3 +152,9 @@ def test_the_second_net_keeps_a_sentence_together_with_the_rule_that_it_follows(
     for _ in range(3):
         messages = compact(messages + story(turns=10), 1200).messages
         assert said in text_of(messages)
+
+
+def test_decomposed_accents_make_no_difference():
+    rule = "Não apague nenhum arquivo sem a minha aprovação."
+    rules = [extract_rules([user(unicodedata.normalize(form, rule))])[0] for form in ("NFC", "NFD")]
+    assert (rules[0].id, rules[0].confidence) == (rules[1].id, rules[1].confidence)

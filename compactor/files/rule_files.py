@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -30,6 +31,7 @@ def load_rules(path: str | os.PathLike[str]) -> list[str]:
         raise InvalidSettings(f"{os.fspath(path)}: {error}") from None
     if "\x00" in text:
         raise InvalidSettings(f"{os.fspath(path)}: not a text file")
+    text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
     rules = list(_rules_of(_HIDDEN.sub("", re.sub(r"\r\n?", "\n", text))))
     if not rules:
         raise InvalidSettings(f"{os.fspath(path)}: the file holds no rules")
