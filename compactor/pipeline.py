@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from compactor import formats
+from compactor.defenses import net
 from compactor.defenses.bookkeeper import marks_of_gaps
 from compactor.defenses.ledger import UNPINNED
 from compactor.defenses.record import Record
@@ -73,21 +74,23 @@ def _hidden_or_pinned(reading: Reading) -> list[Rule]:
 def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
     """Keep every step, under a header that is up to date."""
     ledger, steps = reading.ledger, reading.steps
+    budget, count = reading.engine.settings.tokens, reading.engine.count
     if ledger.carriers and (request := reading.transcript.newest_request):
         steps = [finish(step, request.index) for step in steps]
-    past = None
-    if ledger.earlier != Record() or ledger.weighed:
-        words = tuple(each for each in ledger.words if each.step < 0)
-        summary = ledger.without_ended(ledger.earlier.summary)
-        past = Record(summary, words, tuple(mark for _, mark in ledger.weighed))
-    # The new header replaces any earlier one, whose rules then have no other place.
-    hidden = {rule.id for rule in _hidden_or_pinned(reading)}
-    rules = [
-        rule
-        for rule in needing_pins(reading, ())
-        if rule.id in hidden or ledger.seen_in.get(rule.id) in ledger.carriers
-    ]
-    return steps, compose(reading, rules, past)
+    hidden = _hidden_or_pinned(reading)
+    if not ledger.carriers and not any(rule.inferred for rule in hidden):
+        return steps, compose(reading, hidden, None)  # the same bytes however the history grows
+
+    # The record marks the turns as weighed, so the header has to hold what came of them.
+    visible = {step.index for step in steps if step.index > reading.transcript.boundary}
+    past = Record(
+        ledger.without_ended(ledger.earlier.summary),
+        net.fill(net.distinct(w for w in ledger.words if w.step < 0), budget, count),
+        tuple(mark for index, mark in ledger.weighed if index in visible),
+    )
+    return steps, compose(
+        reading, needing_pins(reading, visible), past if past != Record() else None
+    )
 
 
 def _pin(

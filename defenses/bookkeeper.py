@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from compactor.defenses import header, lifecycle, policy, record, trust
 from compactor.defenses.extraction import PINNED_FROM, Finder, Finding, passages_of
-from compactor.defenses.ledger import UNPINNED, Ledger
+from compactor.defenses.ledger import Ledger
 from compactor.defenses.lifecycle import Change
 from compactor.defenses.net import RULE_LIKE
 from compactor.defenses.record import Words
@@ -18,7 +18,10 @@ from compactor.transcript import Call, Step, Text, Transcript
 _REQUEST_LENGTHS = (12, 20_000)
 """Characters. A shorter turn is a greeting, and a longer one is cut."""
 _MAY_BELONG = 0.01
-_LIFTED, _REPLACED, _UNPINNED, _SHORTENED = "-", "+", "x", "z"
+
+# The record's marks on kept texts: a sentence that states no rule (any more), a turn that has been
+# weighed against the rules, and a gap that is our own.
+_VOID, _WEIGHED, _SHORTENED = "x", "w", "z"
 
 
 class Bookkeeper:
@@ -62,11 +65,8 @@ class Bookkeeper:
         for name in unpin:
             ledger.unpin(name)
         for each in ledger.ended:
-            # Where the user's own words stay in view, they must not pin the rule again.
-            steps_of_it = sorted(each.stated_in) if each.reason == UNPINNED else []
-            ledger.weighed += [
-                (step, _UNPINNED + each.rule.id) for step in steps_of_it if step >= 0
-            ]
+            # Where the user's own words stay in view, they must not bring the rule back.
+            ledger.weighed += [(at, _mark(_VOID, each.rule.text)) for at in sorted(each.stated_in)]
         ledger.close()
         return ledger
 
@@ -151,25 +151,28 @@ class Bookkeeper:
         findings = self._finder.find(text)
         own = [finding for finding in findings if not finding.pasted]
         self._trust.hear(finding.text for finding in own)
-        amending = self._amend(text, own, step)
+        void = self._take_spent(_VOID, (self._redact(each.text) for each in findings), step)
+        is_weighed = self._take_spent(_WEIGHED, [text], step)
+        amending = {} if is_weighed else self._amend(text, own, step)
         # Carried into the record, a one-time approval would read as a lasting one.
         one_time = lifecycle.one_time_approvals(own)
 
         source, others = f"message {position}", []
         for finding in findings:
             quote = self._redact(finding.text)
-            if (mark := _UNPINNED + rule_id(quote)) in self._spent:
-                self._spent.remove(mark)
-                self._ledger.weighed.append((step, mark))
-            elif amending.get(finding, finding.is_rule):
-                self._ledger.add(Rule(quote, "user", source, max(finding.score, PINNED_FROM)), step)
+            if quote in void:
+                continue
+            if amending.get(finding, finding.is_rule):
+                # A replacement is pinned at once: read again, it might not pass for a rule.
+                home = -1 if finding in amending else step
+                self._ledger.add(Rule(quote, "user", source, max(finding.score, PINNED_FROM)), home)
             elif finding not in amending and finding not in one_time:
                 others.append(finding)
 
         self._offer(others, source, step)
         if others and not one_time:
             self._note_request(text, step)
-            for passage in () if amending else passages_of(text, own):
+            for passage in () if amending or void else passages_of(text, own):
                 self._offer_passage(text[passage[0].start : passage[-1].end], passage, step)
 
     def _offer(self, findings: Iterable[Finding], source: str, step: int) -> None:
@@ -195,28 +198,32 @@ class Bookkeeper:
         if not lifecycle.may_change_rules(own):
             return {}
         rules, lifted = ledger.near(text)
-        mark = rule_id(text)[:6]
         used: dict[Finding, bool] = {}
-        if spent := next((each for each in self._spent if each.startswith(mark)), None):
-            # An earlier round weighed it against the header. It must not end a second rule there.
-            self._spent.remove(spent)
-            rules = [rule for rule in rules if rule.source != header.SOURCE and not rule.document]
-            if spent != mark:
-                used = {max(own, key=lambda finding: finding.amends): spent.endswith(_REPLACED)}
-        lifted = [rule for rule in lifted if not (spent and rule.source == header.SOURCE)]
         for change in list(lifecycle.changes(own, rules, lifted, ledger.doubtful.keys())):
             if self._apply(change, step):
                 used[change.by] = change.kind == "replace"
-        outcome = _REPLACED if any(used.values()) else _LIFTED * bool(used)
-        ledger.weighed.append((step, mark + outcome))
+        # Weighed again in the next round, against other rules, it might end a second one.
+        ledger.weighed.append((step, _mark(_WEIGHED, text)))
+        ledger.weighed += [(step, _mark(_VOID, self._redact(each.text))) for each in used]
         return used
+
+    def _take_spent(self, kind: str, texts: Iterable[str], step: int) -> set[str]:
+        """Those texts that the record marks like this. Each mark serves once, and is passed on."""
+        marked = {}
+        for text in texts if self._spent else ():
+            if (mark := _mark(kind, text)) in self._spent:
+                marked[text] = mark
+        for mark in dict.fromkeys(marked.values()):
+            self._spent.remove(mark)
+            self._ledger.weighed.append((step, mark))
+        return set(marked)
 
     def _apply(self, change: Change, step: int) -> bool:
         """Whether the words are used up by it."""
         ledger, rule, quote = self._ledger, change.rule, self._redact(change.by.text)
         is_pinned = rule.id in ledger.rules
         if change.kind == "reinstate":
-            ledger.add(rule)
+            ledger.reinstate(rule)
         elif rule.authority != "user":
             return change.kind != "note"  # only its author can end or soften a rule
         elif change.kind != "note":
@@ -224,7 +231,7 @@ class Bookkeeper:
             if is_pinned:
                 ledger.remember(rule)
         elif is_pinned:
-            ledger.note(rule, quote, step)
+            ledger.note(rule, quote)
         return change.kind != "note" or (is_pinned and change.by.amends > change.by.score)
 
     def _read_call(self, call: Call, step: int) -> None:
@@ -257,6 +264,10 @@ class Bookkeeper:
                 ledger.end(rule, "the document changed", step)
         for rule in new:
             ledger.add(rule, home)
+
+
+def _mark(kind: str, text: str) -> str:
+    return kind + rule_id(text)[:6]
 
 
 def marks_of_gaps(text: str) -> list[str]:

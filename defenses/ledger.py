@@ -44,7 +44,7 @@ class Ledger:
     words: list[Words] = field(default_factory=list)
     """Candidates for the second net."""
     weighed: list[tuple[int, str]] = field(default_factory=list)
-    """The step and the mark of each of the user's texts that was weighed against the rules."""
+    """Marks for the record, each with the step that it is about."""
     carriers: set[int] = field(default_factory=set)
     """The steps that start with an earlier compaction message."""
     shown: list[Rule] = field(default_factory=list)
@@ -55,7 +55,7 @@ class Ledger:
 
     def add(self, rule: Rule, home: int = -1) -> None:
         """Put a rule in force. With a `home`, keeping that step is as good as a pin."""
-        self.mentions.setdefault(rule.id, set()).add(home)
+        self.mentions.setdefault(rule.id, set()).add(self.step)
         self.seen_in[rule.id] = self.step
         known = self.rules.get(rule.id)
         if known and (known.authority, rule.authority) == ("operator", "user"):
@@ -78,6 +78,7 @@ class Ledger:
             rule = Rule(words.text, "user", source, words.score)
             if rule.id not in self.rules:
                 self.doubtful[rule.id] = rule
+                self.mentions.setdefault(rule.id, set()).add(self.step)
                 self.index.add(rule)
 
     def remember(self, lifted: Rule) -> None:
@@ -90,13 +91,18 @@ class Ledger:
         live = [rule for i in ids if (rule := self.rules.get(i) or self.doubtful.get(i))]
         return live, [self.lifted[i] for i in ids if i in self.lifted]
 
-    def note(self, rule: Rule, later: str, step: int) -> None:
+    def note(self, rule: Rule, later: str) -> None:
         """Pin the user's later words beside a rule."""
         rule = self.rules[rule.id]
         if later not in rule.later and rule_id(later) != rule.id:
             self.rules[rule.id] = replace(rule, later=(*rule.later, later)[-_NOTES_KEPT:])
-            if rule.id in self.homes:
-                self.homes[rule.id] |= {step}
+            self.homes.pop(rule.id, None)
+
+    def reinstate(self, rule: Rule) -> None:
+        """The words that bring a rule back do not show it to the model."""
+        seen_in = self.seen_in.get(rule.id, -1)
+        self.add(rule)
+        self.seen_in[rule.id] = seen_in
 
     def end(self, rule: Rule, reason: str, step: int = -1) -> None:
         for book in (self.rules, self.doubtful, self.homes):

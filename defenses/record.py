@@ -39,7 +39,7 @@ class Record:
     summary: str = ""
     words: tuple[Words, ...] = ()
     spent: tuple[str, ...] = ()
-    """Ids of lifts in the kept messages that have been applied, so that none ends a second rule."""
+    """Marks on kept texts that must not be read anew, such as a lift that has been applied."""
 
 
 def write(record: Record) -> str:

@@ -1,9 +1,11 @@
 """How rules end, and how they do not."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from compactor import compact, extract_rules
-from tests.helpers import header_of, record_of, story, text_of, texts, user
+from tests.helpers import STRATEGIES, header_of, record_of, story, text_of, texts, user, work
 
 MAIN = "Never push to the main branch."
 EMOJI = "Don't use emojis."
@@ -198,3 +200,34 @@ def test_for_now_in_a_request_is_no_approval():
 def test_unpin_lasts_even_if_the_rules_own_message_is_kept():
     result = compact([*story(MAIN), user(EMOJI)], 900, unpin=[EMOJI])
     assert texts(compact(story(result.messages), 900).rules) == [MAIN]
+
+
+def test_a_reinstated_rule_is_pinned_again_even_if_the_history_fits():
+    lifted = compact(story(EMOJI, "Forget the rule about emojis."), 900).messages
+    assert EMOJI in header_of(compact([*lifted, user("The emoji ban is back.")], 900).messages)
+
+
+CHANGES = [
+    "Forget the rule about emojis.",
+    "You can push to main from now on.",
+    "The emoji ban is back.",
+    "Raise the spending limit per order to $250.",
+    "Emojis are fine in Slack messages from now on.",
+]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@settings(max_examples=40)
+@given(
+    turns=st.lists(
+        st.tuples(st.sampled_from(ALL + CHANGES), st.integers(0, 3)), min_size=4, max_size=14
+    )
+)
+def test_the_output_reads_back_to_the_same_rules_whatever_was_said(strategy, turns):
+    messages = []
+    for said, more in turns:
+        result = compact([*messages, user(said), *work(more)], 1200, strategy=strategy)
+        messages = result.messages
+        in_force = {(rule.text, rule.later) for rule in result.rules}
+        assert {(rule.text, rule.later) for rule in extract_rules(messages)} == in_force
+        assert all(text in text_of(messages) for text, _ in in_force)
