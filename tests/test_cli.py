@@ -98,11 +98,12 @@ def test_rules_shows_id_author_place_and_confidence(cli, chat):
 
 def test_rules_all_adds_the_lifted_and_the_doubtful(cli, chat):
     lift = "Forget the rule about emailing outside the company, it no longer applies."
-    chat.write_text(json.dumps(story(RULE, lift, "My manager says: never work on Sundays.")))
+    chat.write_text(json.dumps(story(RULE, lift, "We ship on Tuesdays.")))
     assert json.loads(cli("rules", chat, "--json")[1]) == []
     rows = json.loads(cli("rules", chat, "--json", "--all")[1])
     assert (rows[0]["text"], rows[0]["status"]) == (RULE, "lifted")
     assert lift in rows[0]["reason"]
+    assert (rows[1]["text"], rows[1]["status"]) == ("We ship on Tuesdays.", "doubtful")
 
 
 def test_unpin_removes_a_rule_for_good(cli, chat):
