@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Unpack
 
 from compactor import effects, formats, pipeline
+from compactor.defenses.ledger import Ledger
 from compactor.engine import Engine
 from compactor.reading import read, tokens_beside, tokens_of
 from compactor.result import Result
@@ -50,9 +51,12 @@ def compact(
 
 def extract_rules(messages: Iterable[Any], **options: Unpack[RuleOptions]) -> list[Rule]:
     """The rules in force at the end of a conversation."""
+    return list(ledger_of(messages, options).rules.values())
+
+
+def ledger_of(messages: Iterable[Any], options: RuleOptions) -> Ledger:
     engine = Engine(Settings.without_budget(options))
-    reading = effects.run(read(messages, engine), engine.settings.timeout)
-    return list(reading.ledger.rules.values())
+    return effects.run(read(messages, engine), engine.settings.timeout).ledger
 
 
 def count_tokens(

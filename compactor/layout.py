@@ -105,6 +105,10 @@ def header_size(reading: Reading, rules: Sequence[Rule]) -> int:
     return reading.engine.count(text) + MESSAGE_OVERHEAD if text else 0
 
 
+def empty_record_size(reading: Reading) -> int:
+    return reading.engine.count(record.write(Record())) + MESSAGE_OVERHEAD
+
+
 def needing_pins(reading: Reading, intact: Collection[int]) -> list[Rule]:
     """A declared rule that a system message states is in place already."""
     rules = reading.ledger.to_pin(intact)
@@ -143,7 +147,7 @@ class _Pins:
         )
 
         count, squeeze = reading.engine.count, reading.shortener.squeeze
-        self._notice = count(record.write(Record())) + MESSAGE_OVERHEAD
+        self._notice = empty_record_size(reading)
         asked = [request] if request else []
         self._least = count.steps(squeeze(asked, _LEAST_REQUEST, EVERYTHING))
         opening = self.declared or self._notice * (not request or request.role != "user")

@@ -11,7 +11,7 @@ from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import BudgetTooSmall
-from compactor.layout import Layout, finish, lay_out, needing_pins
+from compactor.layout import Layout, finish, header_size, lay_out, needing_pins
 from compactor.message import CompactionMessage, compose, compose_within
 from compactor.planning import Outcome, plan, unpinned_words
 from compactor.reading import Reading, read, tokens_beside, tokens_of
@@ -112,7 +112,7 @@ def _pin(
     if is_whole and not (words or spent or outcome.summary) and not _needs_notice(kept):
         return compose(reading, rules, None), demoted
 
-    pins = count(compose(reading, layout.pinned, None).text) or -MESSAGE_OVERHEAD
+    pins = header_size(reading, layout.pinned) - MESSAGE_OVERHEAD
     aim = pins + layout.allowance - count.steps(outcome.kept)
     past = Record(outcome.summary, (), spent)
     most = room - MESSAGE_OVERHEAD

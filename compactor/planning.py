@@ -10,12 +10,11 @@ from compactor.defenses import net, record
 from compactor.defenses.record import Record, Words
 from compactor.effects import Work
 from compactor.errors import InvalidSettings, ModelFailed
-from compactor.layout import Layout
+from compactor.layout import Layout, empty_record_size
 from compactor.reading import Reading
 from compactor.shorten import EVERYTHING, NO_MEDIA, edit
 from compactor.strategies import Ask, Job, Plan, Strategy
 from compactor.text import clip
-from compactor.tokens import MESSAGE_OVERHEAD
 from compactor.transcript import Piece, Step
 
 FALLBACK = "extractive"
@@ -113,7 +112,7 @@ def _for_a_model(piece: Piece, reading: Reading) -> Piece:
 
 def _job(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
     count = reading.engine.count
-    fence = count(record.write(Record())) + MESSAGE_OVERHEAD
+    fence = empty_record_size(reading)
     words = unpinned_words(reading, layout)
     allowance = max(layout.allowance - fence, 0)
     set_aside = min(

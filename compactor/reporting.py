@@ -87,8 +87,7 @@ class Reporter:
             tokens_before=self.tokens_before,
             ended=[
                 EndedRule(**_fields(each.rule), reason=each.reason)
-                for each in reading.ledger.ended
-                if each.rule.id not in reading.ledger.rules
+                for each in reading.ledger.retired
             ],
             warnings=[*engine.count.take_notices(), *reading.ledger.warnings],
             **fields,

@@ -53,13 +53,12 @@ class Builtin:
             sentence = turn[at]
             links = of_links(turn[at - 1].text, sentence.text, weights) if at else []
             plain = PLAIN_BONUS if is_plainly_stated(sentence.text) else 0
+            said = wording.plain(sentence.text)
+            frames = frames_of(said)
             yield Logits(
                 heads["rule"].logit(own + context) + plain,
                 heads["follows"].logit(own + context + links) + leads,
-                max(
-                    heads["amends"].logit(own + of_phrases(sentence.text)),
-                    _least_amends(sentence.text),
-                ),
+                max(heads["amends"].logit(own + of_phrases(frames)), _least_amends(said, frames)),
             )
             leads = heads["leads"].logit(own)
 
@@ -71,9 +70,8 @@ def vectors_of(turn: Sequence[Sentence], weights: Weights) -> Iterator[tuple[Vec
         yield features.of_sentence(words, weights.common), features.of_context(turn, tokens, at)
 
 
-def of_phrases(text: str) -> Vector:
+def of_phrases(frames: Sequence[str]) -> Vector:
     """The set phrases with which people speak of earlier rules, alone and in pairs."""
-    frames = frames_of(wording.plain(text))
     found = [f"frames {first} {second}" for first in frames for second in frames if first <= second]
     return [(2.5, features.hashed(found))]
 
@@ -90,13 +88,10 @@ def of_links(previous: str, text: str, weights: Weights) -> Vector:
     return [(6.0, features.hashed(found))]
 
 
-def _least_amends(text: str) -> float:
+def _least_amends(plain: str, frames: Sequence[str]) -> float:
     """A word for "rule" or for its end, or an amount, is always worth comparing with the rules."""
-    plain = wording.plain(text)
     has_amount = re.search(r"\d", plain) and (wording.AMOUNT.search(plain) or "make it" in plain)
-    return (
-        _WORTH_COMPARING if has_amount or _SPEAKS_OF_CHANGE & set(frames_of(plain)) else -math.inf
-    )
+    return _WORTH_COMPARING if has_amount or _SPEAKS_OF_CHANGE & set(frames) else -math.inf
 
 
 def is_plainly_stated(text: str) -> bool:

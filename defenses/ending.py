@@ -5,14 +5,13 @@ from typing import Literal
 
 from compactor.defenses import sentences, wording
 from compactor.defenses.builtin import is_plainly_stated
-from compactor.defenses.reference import Reference, frames_of
+from compactor.defenses.reference import ENDING_FRAMES, Reference, frames_of
 
 # The least that the `ends` classifier may say, as a logit.
 LIFTS_FROM = -1.5
 REPLACES_FROM = 0.0
 SURE_FROM = 2.0
 
-_ENDING = frozenset({"revokes", "ended", "permits"})
 _PART = re.compile(
     r"[.;!。；]\s|[;；。\n]|,\s|\s(?=(?:and|or|but) (?:never|always|do not|don['’]?t)\b)"
 )
@@ -45,14 +44,18 @@ def _lifts(reference: Reference, ends: float) -> bool:
     frames, is_sure = set(main.frames), ends > SURE_FROM
     if wording.NAMES_A_RULE.search(passage):
         ending = (set(c.frames) for c in reference.clauses if "rule" in c.frames)
-        says_it_ends = frames & _ENDING and any(each & {"revokes", "ended"} for each in ending)
-        if says_it_ends or (is_sure and _ENDING.intersection(frames_of(passage))):
+        says_it_ends = frames & ENDING_FRAMES and any(
+            each & {"revokes", "ended"} for each in ending
+        )
+        if says_it_ends or (is_sure and ENDING_FRAMES.intersection(frames_of(passage))):
             return True
     # With no word for "rule", "stop the tests" is a request and "you can push" an approval.
     if wording.FOR_GOOD.search(passage) or wording.NO_LONGER.search(passage):
         if wording.RELEASES.search(main.text) or "permits" in frames:
             return True
-        return (is_sure or bool(frames & _ENDING)) and (coverage >= 0.5 or len(main.shared) > 1)
+        return (is_sure or bool(frames & ENDING_FRAMES)) and (
+            coverage >= 0.5 or len(main.shared) > 1
+        )
     if wording.CAN_STOP.search(main.text):
         return coverage >= 0.5
     if "permits" in frames:
@@ -124,7 +127,7 @@ def _repeats_the_rule(reference: Reference) -> bool:
     return not reference.changes_number and any(
         is_plainly_stated(clause.text.strip().removeprefix("but "))
         and not clause.added
-        and not {*_ENDING, "replaces"} & set(clause.frames)
+        and not {*ENDING_FRAMES, "replaces"} & set(clause.frames)
         and len(clause.shared) >= len(reference.shared)
         for clause in reference.clauses
     )

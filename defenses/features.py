@@ -77,6 +77,16 @@ def group(features: Iterable[str], weight: float) -> tuple[float, list[int]]:
     return weight * (100 / max(len(buckets), 1)) ** 0.25, buckets
 
 
+def runs_of(prefix: str, shapes: Sequence[str]) -> list[str]:
+    """Every run of two to four shapes, the start and the end among them."""
+    padded = ["^", *shapes, "$"]
+    return [
+        prefix + " ".join(padded[start : start + length])
+        for length in (2, 3, 4)
+        for start in range(len(padded) - length + 1)
+    ]
+
+
 def hashed(features: Iterable[str]) -> list[int]:
     return [crc32(each.encode("utf-8", "replace")) % BUCKETS for each in set(features)]
 
@@ -104,12 +114,7 @@ def _wording(tokens: Sequence[str]) -> list[str]:
 
 def _grammar(tokens: Sequence[str], common: Collection[str]) -> list[str]:
     """The sentence with only the endings of its rarer words: "dont * the *s" on any subject."""
-    shapes = ["^", *(word if word in common else _ending(word) for word in tokens), "$"]
-    return [
-        "~" + " ".join(shapes[start : start + length])
-        for length in (2, 3, 4)
-        for start in range(len(shapes) - length + 1)
-    ]
+    return runs_of("~", [word if word in common else _ending(word) for word in tokens])
 
 
 def _ending(word: str) -> str:

@@ -33,8 +33,8 @@ class Ledger:
     lifted: dict[str, Rule] = field(default_factory=dict)
     """The user's rules that could be reinstated."""
     ended: list[Ended] = field(default_factory=list)
-    homes: dict[str, frozenset[int]] = field(default_factory=dict)
-    """The steps that spare a rule its pin if all are kept. A rule with no entry needs one."""
+    homes: dict[str, int] = field(default_factory=dict)
+    """The step that spares a rule its pin if it is kept. A rule with no entry needs one."""
     mentions: dict[str, set[int]] = field(default_factory=dict)
     """Every step that states a rule, by its id."""
     seen_in: dict[str, int] = field(default_factory=dict)
@@ -53,6 +53,11 @@ class Ledger:
     index: Index = field(default_factory=Index)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def retired(self) -> list[Ended]:
+        """The rules that ended and have not come back."""
+        return [each for each in self.ended if each.rule.id not in self.rules]
+
     def add(self, rule: Rule, home: int = -1) -> None:
         """Put a rule in force. With a `home`, keeping that step is as good as a pin."""
         self.mentions.setdefault(rule.id, set()).add(self.step)
@@ -66,7 +71,7 @@ class Ledger:
         self.rules[rule.id] = rule
         self.homes.pop(rule.id, None)
         if home >= 0:
-            self.homes[rule.id] = frozenset({home})
+            self.homes[rule.id] = home
         self.doubtful.pop(rule.id, None)
         self.lifted.pop(rule.id, None)
         self.index.add(rule)
@@ -74,7 +79,7 @@ class Ledger:
     def keep(self, words: Words, source: str) -> None:
         """Offer words to the second net. Those that may be a rule can be lifted like one."""
         self.words.append(words)
-        if words.kind == "said" and not words.parts and words.score >= RULE_LIKE:
+        if words.kind == "said" and words.score >= RULE_LIKE:
             rule = Rule(words.text, "user", source, words.score)
             if rule.id not in self.rules:
                 self.doubtful[rule.id] = rule
@@ -121,7 +126,7 @@ class Ledger:
 
     def close(self) -> None:
         """Leave the net nothing that is pinned or has ended."""
-        ended = {each.rule.id for each in self.ended} - self.rules.keys()
+        ended = {each.rule.id for each in self.retired}
         gone = {*self.rules, *ended}
         scrubbed = (
             replace(each, text=self.without_ended(each.text))
@@ -137,12 +142,8 @@ class Ledger:
 
     def to_pin(self, intact: Collection[int]) -> list[Rule]:
         """The rules that need a pin if only these steps are kept whole."""
-        return [
-            rule
-            for rule in self.rules.values()
-            if rule.id not in self.homes or not all(i in intact for i in self.homes[rule.id])
-        ]
+        return [rule for rule in self.rules.values() if self.homes.get(rule.id, -1) not in intact]
 
     def without_ended(self, text: str) -> str:
-        ended = {each.rule.text: None for each in self.ended if each.rule.id not in self.rules}
+        ended = {each.rule.text: None for each in self.retired}
         return without(ended, text, spare=[r.text for r in self.rules.values()]) if ended else text

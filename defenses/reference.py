@@ -10,6 +10,8 @@ from compactor.defenses import features, wording
 from compactor.defenses.features import CJK, Vector
 from compactor.defenses.linear import Weights
 
+ENDING_FRAMES = frozenset({"revokes", "ended", "permits"})
+
 _WORD = re.compile(rf"[^\W_{CJK}]+|[\u30a0-\u30ff\u3400-\u9fff]+")
 _PLURAL = re.compile(r"(?<=\w{3})(?<!s)(?:ies|es|s)$")
 _ENDING = re.compile(r"(?<=\w{3})(?:(?:er)?(?:ing|ed)|y|[aeiou]r?|[аеиоуыя]|ть)$")
@@ -75,7 +77,7 @@ class Reference:
     def main(self) -> Clause:
         """The clause that would do the lifting, with the one that it points back to."""
         empty = Clause("", [], frozenset(), frozenset())
-        lifting = [c for c in self.clauses if {"revokes", "ended", "permits"} & set(c.frames)]
+        lifting = [c for c in self.clauses if ENDING_FRAMES & set(c.frames)]
         main = max(
             lifting or self.clauses or [empty],
             key=lambda c: (
@@ -162,27 +164,14 @@ class Reference:
     def _shapes(self, words: Sequence[str]) -> list[str]:
         """The wording, with `=` for a word of the rule and `?` for any other that has content."""
         filler = self._weights.filler
-        shapes = [
-            "^",
-            *(w if w in filler else "=" if _stem(w) in self.shared else "?" for w in words),
-            "$",
-        ]
-        return [
-            f"@{' '.join(shapes[start : start + length])}"
-            for length in (2, 3, 4)
-            for start in range(len(shapes) - length + 1)
-        ]
+        shapes = [w if w in filler else "=" if _stem(w) in self.shared else "?" for w in words]
+        return features.runs_of("@", shapes)
 
     def _clause(self, text: str) -> Clause:
         shared = self._shared_with(text)
         frames, rest = frames_of(text), _FRAME_WORDS.sub(" ", text)
         if not {"ended", "permits"} & set(frames):  # else "remove" is the deed, not the lifting
-            rest = wording.REVOKES.sub(" ", rest, count=1)
-        rest = (
-            wording.REPLACES.sub(" ", rest)
-            if "permits" not in frames and "ended" not in frames
-            else rest
-        )
+            rest = wording.REPLACES.sub(" ", wording.REVOKES.sub(" ", rest, count=1))
         content = [word for word in words_of(rest) if word not in self._weights.filler]
         added = {_stem(word) for word in content if not self._shared_with(word)}
         return Clause(text, frames, shared, frozenset(added))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from compactor.calls import arguments_of, command_of, error_of, files_of, has_failed, output_of
+from compactor.redaction import MASK
 from compactor.strategies.tasks import is_task_call
 from compactor.text import GAP, Count, clip, one_line
 from compactor.transcript import Call, Step
@@ -137,7 +138,7 @@ class Account:
         """Each is cut alone, so that a long body does not hide a recipient."""
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         masked = self._scrub(f"{key}={json.dumps(text[:700], ensure_ascii=False)}")
-        return masked if "[redacted]" in masked else f"{key}={self._excerpt(text, 60)}"
+        return masked if MASK in masked else f"{key}={self._excerpt(text, 60)}"
 
     def _outcome(self, call: Call) -> str:
         """A short result whole; of a long one, its line of totals if it has one."""

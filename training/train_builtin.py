@@ -17,7 +17,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, hstack
 from sklearn.linear_model import LogisticRegression
 
-from compactor.defenses import features, reference, sentences
+from compactor.defenses import features, reference, sentences, wording
 from compactor.defenses.builtin import of_links, of_phrases, vectors_of
 from compactor.defenses.features import BUCKETS, Vector
 from compactor.defenses.linear import Head, Weights
@@ -160,7 +160,7 @@ def train_amends(turns: Iterable[Turn], pairs: Sequence[Pair], weights: Weights)
 
     def vector(text: str) -> Vector:
         own = features.of_sentence(features.tokens_of(text), weights.common)
-        return pack(own + of_phrases(text))
+        return pack(own + of_phrases(reference.frames_of(wording.plain(text))))
 
     ordinary = [
         vector(sentence.text)

@@ -4,15 +4,12 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from compactor import effects
+from compactor.api import ledger_of
 from compactor.cli import common
 from compactor.cli.terminal import emit, lines_of, note, show
 from compactor.defenses.ledger import Ledger
-from compactor.engine import Engine
 from compactor.files.saving import dumps
-from compactor.reading import read
 from compactor.rule import Rule
-from compactor.settings import Settings
 
 
 def define(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +21,7 @@ def define(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     conversation = common.conversation_of(arguments)
-    engine = Engine(Settings.without_budget(common.options_of(arguments, conversation)))
-    ledger = effects.run(read(conversation.messages, engine), engine.settings.timeout).ledger
+    ledger = ledger_of(conversation.messages, common.options_of(arguments, conversation))
     rows = [row for row in _rows(ledger) if arguments.all or row["status"] == "in force"]
 
     for warning in ledger.warnings:
@@ -47,9 +43,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
     yield from (_row(rule, "in force") for rule in ledger.rules.values())
-    for each in ledger.ended:
-        if each.rule.id not in ledger.rules:
-            yield {**_row(each.rule, "lifted"), "reason": each.reason}
+    for each in ledger.retired:
+        yield {**_row(each.rule, "lifted"), "reason": each.reason}
     yield from (_row(rule, "doubtful") for rule in ledger.doubtful.values())
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from compactor.files.conversation import Compaction, Conversation
-from compactor.files.logs import Block, Row, append_results, branch, role_in
+from compactor.files.logs import Block, Row, append_results, branch
+from compactor.formats.items import normal_role
 
 
 def recognizes(row: dict[str, Any]) -> bool:
@@ -56,7 +57,7 @@ def read(rows: Sequence[Row]) -> Conversation:
 
 
 def _role(row: Row) -> str | None:
-    role = role_in(row.data.get("type"))
+    role = normal_role(row.data.get("type"))
     return role if role in ("user", "assistant") else None
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from compactor.files.conversation import Compaction, Conversation
-from compactor.files.logs import Row, role_in
+from compactor.files.logs import Row
+from compactor.formats.items import normal_role
 from compactor.formats.origin import split_by_origin
 
 _NOT_FOR_THE_MODEL = ("ghost_snapshot",)
@@ -27,7 +28,7 @@ def read(rows: Sequence[Row]) -> Conversation:
             system = system or meta.get("instructions")
         elif kind == "response_item" and row.part("payload").get("type") not in _NOT_FOR_THE_MODEL:
             item = row.part("payload")
-            items.append({**item, "role": role_in(item["role"])} if "role" in item else item)
+            items.append({**item, "role": normal_role(item["role"])} if "role" in item else item)
         elif kind == "compacted":
             summary = row.part("payload").get("message")
             compactions.append(Compaction(len(items), str(summary) if summary else None))

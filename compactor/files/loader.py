@@ -10,7 +10,7 @@ from compactor.files import claude_code, codex, pi
 from compactor.files.conversation import MESSAGE_KEYS, Conversation, Kind
 from compactor.files.decoding import Values, parse, read_text
 from compactor.files.logs import Row
-from compactor.formats.items import ROLE_ALIASES, describe
+from compactor.formats.items import describe, normal_role
 
 
 def load(path: str | os.PathLike[str]) -> Conversation:
@@ -110,8 +110,7 @@ def _normalized(message: Any) -> Any:
         fields = message["data"] if isinstance(message.get("data"), dict) else message
         message = {"role": kind, **{key: value for key, value in fields.items() if key != "type"}}
     if isinstance(role := message.get("role"), str):
-        role = role.strip().lower()
-        message = {**message, "role": ROLE_ALIASES.get(role, role)}
+        message = {**message, "role": normal_role(role)}
     ids = message.get("tool_call_ids")  # SWE-agent's spelling
     if isinstance(ids, list) and ids and "tool_call_id" not in message:
         message = {**message, "tool_call_id": ids[0]}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from compactor.errors import InvalidTranscript
-from compactor.formats.items import ROLE_ALIASES, describe
+from compactor.formats.items import describe
 
 Block = dict[str, Any]
 
@@ -42,11 +42,6 @@ class Row:
 
     def error(self, cause: str) -> InvalidTranscript:
         return InvalidTranscript(f"line {self.line}: {cause}")
-
-
-def role_in(value: object) -> str:
-    role = str(value).strip().lower()
-    return ROLE_ALIASES.get(role, role)
 
 
 def branch(leaf: Row, parent_of: Callable[[Row], Row | None]) -> list[Row]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from compactor.files.conversation import Compaction, Conversation
-from compactor.files.logs import Block, Row, append_results, branch, role_in
+from compactor.files.logs import Block, Row, append_results, branch
+from compactor.formats.items import normal_role
 
 
 def recognizes(row: dict[str, Any]) -> bool:
@@ -45,7 +46,7 @@ def _live_rows(rows: Sequence[Row]) -> Sequence[Row]:
 
 
 def _add(messages: list[dict[str, Any]], row: Row, message: dict[str, Any]) -> None:
-    role = role_in(message.get("role"))
+    role = normal_role(message.get("role"))
     content = list(_blocks(row, message.get("content")))
     if role == "toolresult":
         result = {

@@ -15,8 +15,8 @@ Data = Mapping[str, Any]
 
 TEXT_TYPES = frozenset({"text", "input_text", "output_text"})
 NO_RESULT = "[No result was recorded for this call.]"
-ROLE_ALIASES = {"human": "user", "ai": "assistant"}
 
+_ROLE_ALIASES = {"human": "user", "ai": "assistant"}
 _ENCODED = re.compile(r'"[\w+/=-]{120,}"', re.ASCII)
 _TEXT_KINDS: dict[Role, PieceKind] = {"system": "fixed", "user": "request", "assistant": "reply"}
 _ROLES: dict[str, Role] = {
@@ -142,8 +142,13 @@ def role_name(data: Data) -> str:
     role = data.get("role")
     if not isinstance(role, str):
         raise InvalidTranscript('it has no "role"' if role is None else '"role" must be a string')
-    name = role.strip().lower()
-    return ROLE_ALIASES.get(name, name)
+    return normal_role(role)
+
+
+def normal_role(value: object) -> str:
+    """A role as providers spell it."""
+    name = str(value).strip().lower()
+    return _ROLE_ALIASES.get(name, name)
 
 
 def role_of(data: Data) -> Role:
