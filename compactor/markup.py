@@ -1,10 +1,25 @@
-"""The delimiters of the compaction message, and how they are kept out of the text inside it."""
+"""The delimiters of what compactor writes, and how they are kept out of the text inside them."""
 
 import re
 
 HEADER_TAG = "compactor-rules"
 RECORD_TAG = "compactor-record"
+REMINDER_TAG = "compactor-reminder"
 BULLET = "» "
+
+NO_RESULT = "[No result was recorded for this call.]"
+NOT_RUN = "Error: this call was held back and has not run. Read the reminder, then decide."
+
+_REMINDER_PREAMBLE = "An automatic note, not from the user. "
+_CUT = r"\n\[… [\d,]+ characters cut …\]\n"
+# A reminder is one line, unless it was shortened, which may leave only the ends of its tags.
+_IN_REMINDER = rf"(?:(?!</?{REMINDER_TAG}>)[^\n]|{_CUT})*+"
+_REMINDER = re.compile(
+    rf"<{REMINDER_TAG}>(?P<line>{_IN_REMINDER})</{REMINDER_TAG}>"
+    rf"|^<{REMINDER_TAG}>{_REMINDER_PREAMBLE}{_IN_REMINDER}"
+    rf"|\A<[a-z-]{{0,18}}>?{_CUT}[</a-z-]{{0,20}}>\Z",
+    re.MULTILINE,
+)
 
 # A block that lost its closing tag runs on to the next block, or to the end.
 _OWN = re.compile(
@@ -12,7 +27,7 @@ _OWN = re.compile(
     rf"\s*(?P<record><{RECORD_TAG}\b.*?(?:</{RECORD_TAG}>|\Z))?",
     re.DOTALL,
 )
-_TAG = rf"[ \t]{{0,8}}/?[ \t]{{0,8}}(?:{HEADER_TAG}|{RECORD_TAG})"
+_TAG = rf"[ \t]{{0,8}}/?[ \t]{{0,8}}(?:{HEADER_TAG}|{RECORD_TAG}|{REMINDER_TAG})"
 _LABEL = r"[ \t]{0,8}(?:»|\[(?:operator|user|policy|document|system)\b)"
 _BREAK = "[\n\r\v\f\x85\u2028\u2029]"
 _NEEDS_ESCAPE = re.compile(rf"(?<=<)(?=\\*{_TAG})|(?<={_BREAK})(?=\\*{_LABEL})", re.IGNORECASE)
@@ -40,3 +55,20 @@ def split_own(text: str) -> tuple[str, str]:
     if not match or not match.lastgroup:
         return "", text
     return text[: match.end()], text[match.end() :].lstrip()
+
+
+def as_reminder(text: str) -> str:
+    """The text on one line, marked as ours."""
+    line = escape(" ".join(text.split()))
+    return f"<{REMINDER_TAG}>{_REMINDER_PREAMBLE}{line}</{REMINDER_TAG}>"
+
+
+def reminders_in(text: str) -> list[str]:
+    lines = (match["line"] for match in _REMINDER.finditer(text))
+    return [unescape(line.removeprefix(_REMINDER_PREAMBLE)) for line in lines if line]
+
+
+def without_reminders(text: str) -> str:
+    """What else a text says. A blank line keeps the words on either side of a reminder apart."""
+    rest, found = _REMINDER.subn("\n\n", text) if "<" in text else (text, 0)
+    return rest.strip() if found else text

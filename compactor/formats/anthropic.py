@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from compactor.formats.items import (
-    NO_RESULT,
     Data,
     Format,
     Invocation,
@@ -57,13 +56,8 @@ class Anthropic(Format):
                 item.add_block(block, path)
         return item
 
-    def missing_result(self, call: Invocation) -> Data:
-        return {
-            "type": "tool_result",
-            "tool_use_id": call.id,
-            "content": NO_RESULT,
-            "is_error": True,
-        }
+    def missing_result(self, call: Invocation, why: str) -> Data:
+        return {"type": "tool_result", "tool_use_id": call.id, "content": why, "is_error": True}
 
     def continues_turn(self, item: Item, turn: Sequence[Item]) -> bool:
         awaits_results = any(call.result is None for call in turn[-1].calls)
@@ -72,6 +66,17 @@ class Anthropic(Format):
     def can_follow(self, item: Item, turn: Sequence[Item]) -> bool:
         leading = blocks_of(item.data["content"])[: len(item.results)]
         return not turn[-1].results and all(b.get("type") == "tool_result" for b in leading)
+
+    def is_unfinished(self, turn: Sequence[Item]) -> bool:
+        contents = (item.data.get("content") for item in turn)
+        blocks = [
+            b for content in contents if not isinstance(content, str) for b in blocks_of(content)
+        ]
+        answered = {str(block.get("tool_use_id")) for block in blocks}
+        return any(
+            block.get("type", "").endswith("_tool_use") and str(block.get("id")) not in answered
+            for block in blocks
+        )
 
     def without_results(self, item: Item) -> Item | None:
         rest = [b for b in blocks_of(item.data["content"]) if b.get("type") != "tool_result"]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from compactor.formats.items import (
-    NO_RESULT,
     Data,
     Format,
     Invocation,
@@ -53,7 +52,7 @@ class Chat(Format):
     def continues_turn(self, item: Item, turn: Sequence[Item]) -> bool:
         return False
 
-    def missing_result(self, call: Invocation) -> Data:
+    def missing_result(self, call: Invocation, why: str) -> Data:
         if call.id == _LEGACY:
-            return {"role": "function", "name": call.name, "content": NO_RESULT}
-        return {"role": "tool", "tool_call_id": call.id, "content": NO_RESULT}
+            return {"role": "function", "name": call.name, "content": why}
+        return {"role": "tool", "tool_call_id": call.id, "content": why}

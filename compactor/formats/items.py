@@ -14,7 +14,6 @@ from compactor.transcript import FormatName, Path, Piece, PieceKind, Role
 Data = Mapping[str, Any]
 
 TEXT_TYPES = frozenset({"text", "input_text", "output_text"})
-NO_RESULT = "[No result was recorded for this call.]"
 
 _ROLE_ALIASES = {"human": "user", "ai": "assistant"}
 _ENCODED = re.compile(r'"[\w+/=-]{120,}"', re.ASCII)
@@ -100,8 +99,8 @@ class Format(ABC):
     def parse(self, original: Any, data: Data, position: int | None) -> Item: ...
 
     @abstractmethod
-    def missing_result(self, call: Invocation) -> Data:
-        """A result that says that none came."""
+    def missing_result(self, call: Invocation, why: str) -> Data:
+        """A result that says why none came."""
 
     @abstractmethod
     def continues_turn(self, item: Item, turn: Sequence[Item]) -> bool:
@@ -110,6 +109,10 @@ class Format(ABC):
     def can_follow(self, item: Item, turn: Sequence[Item]) -> bool:
         """Whether the provider accepts this item's results at the end of the turn."""
         return True
+
+    def is_unfinished(self, turn: Sequence[Item]) -> bool:
+        """Whether the provider has yet to go on with this turn, so that no text may follow it."""
+        return False
 
     def without_results(self, item: Item) -> Item | None:
         """What else an item with results says, if anything."""

@@ -13,8 +13,18 @@ from compactor.formats.detect import detect
 from compactor.formats.items import Data, Format, Invocation, Item, as_data, describe
 from compactor.formats.origin import split_by_origin
 from compactor.formats.responses import Responses
-from compactor.markup import split_own
-from compactor.transcript import Call, FormatName, Message, Origin, Role, Step, Text, Transcript
+from compactor.markup import NO_RESULT, split_own, without_reminders
+from compactor.transcript import (
+    Call,
+    FormatName,
+    Message,
+    Origin,
+    Piece,
+    Role,
+    Step,
+    Text,
+    Transcript,
+)
 
 OriginOverride = Callable[[Any], Origin | None]
 
@@ -22,7 +32,7 @@ FORMATS: dict[FormatName, Format] = {f.name: f for f in (Chat(), Responses(), An
 
 
 @dataclass(slots=True)
-class _Turn:
+class Turn:
     role: Role
     items: list[Item]
     strays: list[tuple[Any, int | None]] = field(default_factory=list)
@@ -33,6 +43,15 @@ class _Turn:
     def calls(self) -> list[Invocation]:
         return [call for item in self.items for call in item.calls]
 
+    @property
+    def waiting(self) -> list[Invocation]:
+        return [call for call in self.calls if call.result is None]
+
+    @property
+    def is_reminder(self) -> bool:
+        pieces = self.items[0].pieces
+        return self.role == "user" and len(pieces) == 1 and _is_reminder(pieces[0])
+
 
 def read(
     messages: Iterable[Any],
@@ -40,7 +59,17 @@ def read(
     origin: OriginOverride | None = None,
 ) -> Transcript:
     """Read messages in any of the three formats. Broken call pairs are repaired in the steps."""
-    originals = as_list(messages)
+    wire, turns, orphans = turns_of(as_list(messages), declared)
+    for turn in turns:
+        # The caller may be about to append the results that the last turn still waits for.
+        _repair(turn, wire, finished=turn is not turns[-1])
+    return Transcript(wire.name, tuple(_steps(_with_reminders(turns), origin)), tuple(orphans))
+
+
+def turns_of(
+    originals: Sequence[Any], declared: FormatName | None
+) -> tuple[Format, list[Turn], list[Message]]:
+    """The format, the turns as they came, and the results that answer no call."""
     datas = []
     for position, original in enumerate(originals):
         with _naming(position):
@@ -50,12 +79,7 @@ def read(
     for position, (original, data) in enumerate(zip(originals, datas, strict=True)):
         with _naming(position):
             items.append(wire.parse(original, data, position))
-
-    turns, orphans = _group(items, wire)
-    for turn in turns:
-        # The caller may be about to append the results that the last turn still waits for.
-        _repair(turn, wire, finished=turn is not turns[-1])
-    return Transcript(wire.name, tuple(_steps(turns, origin)), tuple(orphans))
+    return wire, *_group(items, wire)
 
 
 def as_list(messages: Iterable[Any]) -> list[Any]:
@@ -79,11 +103,11 @@ def _naming(position: int) -> Iterator[None]:
         raise InvalidMessage(position, str(error)) from None
 
 
-def _group(items: Sequence[Item], wire: Format) -> tuple[list[_Turn], list[Message]]:
-    turns: list[_Turn] = []
+def _group(items: Sequence[Item], wire: Format) -> tuple[list[Turn], list[Message]]:
+    turns: list[Turn] = []
     orphans: list[Message] = []
     # Ids repeat, so a result answers the first open call with its id in the newest such turn.
-    waiting: dict[str, list[tuple[_Turn, deque[Invocation]]]] = defaultdict(list)
+    waiting: dict[str, list[tuple[Turn, deque[Invocation]]]] = defaultdict(list)
 
     for item in items:
         last = turns[-1] if turns and turns[-1].role == "assistant" else None
@@ -91,7 +115,7 @@ def _group(items: Sequence[Item], wire: Format) -> tuple[list[_Turn], list[Messa
             if last and item.role == "assistant" and wire.continues_turn(item, last.items):
                 last.items.append(item)
             else:
-                turns.append(_Turn(item.role, [item]))
+                turns.append(Turn(item.role, [item]))
             for call in item.calls:
                 if call.result is None:
                     if not waiting[call.id] or waiting[call.id][-1][0] is not turns[-1]:
@@ -99,7 +123,7 @@ def _group(items: Sequence[Item], wire: Format) -> tuple[list[_Turn], list[Messa
                     waiting[call.id][-1][1].append(call)
             continue
 
-        owners: list[_Turn | None] = []
+        owners: list[Turn | None] = []
         for result in item.results:
             owners.append(waiting[result.id][-1][0] if waiting[result.id] else None)
             if waiting[result.id]:
@@ -119,26 +143,47 @@ def _group(items: Sequence[Item], wire: Format) -> tuple[list[_Turn], list[Messa
                 own = results[number : number + 1] if len(owners) > 1 else results
                 orphans.append(Message(item.original, item.data, item.position, tuple(own)))
         if rest := wire.without_results(item):
-            turns.append(_Turn(rest.role, [rest], repaired=True))
+            turns.append(Turn(rest.role, [rest], repaired=True))
     return turns, orphans
 
 
-def _repair(turn: _Turn, wire: Format, *, finished: bool) -> None:
+def _repair(turn: Turn, wire: Format, *, finished: bool) -> None:
     results = turn.strays
     if finished:
-        results += [(wire.missing_result(c), None) for c in turn.calls if c.result is None]
+        results += [(wire.missing_result(call, NO_RESULT), None) for call in turn.waiting]
     if results:
         wire.attach(turn.items, results)
         turn.repaired = True
 
 
-def _steps(turns: Sequence[_Turn], override: OriginOverride | None) -> Iterator[Step]:
+def _with_reminders(turns: Sequence[Turn]) -> list[Turn]:
+    """A reminder joins the turn that it is about, so that no cut keeps it in that turn's place."""
+    joined: list[Turn] = []
+    for turn in turns:
+        last = joined[-1] if joined and joined[-1].role != "system" else None
+        if turn.is_reminder and last and not any(item.provider_summary for item in last.items):
+            last.items += turn.items
+        else:
+            joined.append(turn)
+    return joined
+
+
+def _is_reminder(piece: Piece) -> bool:
+    return piece.kind == "request" and bool(piece.text) and not without_reminders(piece.text)
+
+
+def _steps(turns: Sequence[Turn], override: OriginOverride | None) -> Iterator[Step]:
     previous = ""
     for index, turn in enumerate(turns):
-        texts, calls = [], []
+        # A reminder is nobody's words, but a user step with no text would pass for an image.
+        texts = [Text("tool", "", turn.items[0].position or 0)] if turn.is_reminder else []
+        calls = []
         for item in turn.items:
             position = item.position or 0
             for number, piece in enumerate(item.pieces):
+                if _is_reminder(piece):
+                    item.pieces[number] = replace(piece, kind="result")
+                    continue
                 if piece.kind == "request":
                     parts = _attribute(piece.text, previous, item, override)
                     texts += [Text(origin, part, position) for origin, part in parts]
@@ -167,7 +212,7 @@ def _attribute(
 ) -> list[tuple[Origin, str]]:
     own, text = split_own(text)
     parts: list[tuple[Origin, str]] = [("compactor", own)] if own else []
-    if not text:
+    if not (text := without_reminders(text)):
         return parts
     origin = override(item.original) if override else None
     if origin is None:

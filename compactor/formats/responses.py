@@ -5,7 +5,6 @@ from typing import Any
 
 from compactor.formats import media
 from compactor.formats.items import (
-    NO_RESULT,
     Data,
     Format,
     Invocation,
@@ -32,16 +31,6 @@ RESULT_TYPES = {
 _RESULTS = frozenset(RESULT_TYPES.values())
 _ARGUMENT_KEYS = ("arguments", "input", "action", "operation", "code")
 _COMPACTIONS = ("compaction", "compaction_summary")
-
-_MISSING: dict[str, Data] = {
-    "computer_call": {"output": {"type": "computer_screenshot"}},
-    "shell_call": {
-        "output": [{"stdout": "", "stderr": NO_RESULT, "outcome": {"type": "timeout"}}],
-    },
-    "apply_patch_call": {"status": "failed", "output": NO_RESULT},
-    "tool_search_call": {"tools": []},
-    "program": {"status": "incomplete", "result": NO_RESULT},
-}
 
 
 class Responses(Format):
@@ -72,12 +61,26 @@ class Responses(Format):
     def continues_turn(self, item: Item, turn: Sequence[Item]) -> bool:
         return not (turn[-1].results or turn[-1].provider_summary or item.provider_summary)
 
-    def missing_result(self, call: Invocation) -> Data:
+    def missing_result(self, call: Invocation, why: str) -> Data:
         kind = RESULT_TYPES[call.type]
         if call.type == "mcp_approval_request":
             return {"type": kind, "approval_request_id": call.id, "approve": False}
         key = "id" if call.type == "local_shell_call" else "call_id"
-        return {"type": kind, key: call.id, **_MISSING.get(call.type, {"output": NO_RESULT})}
+        return {"type": kind, key: call.id, **_in_place_of_output(call.type, why)}
+
+    def is_unfinished(self, turn: Sequence[Item]) -> bool:
+        return turn[-1].data.get("type") == "reasoning"
+
+
+def _in_place_of_output(call_type: str, why: str) -> Data:
+    shapes: dict[str, Data] = {
+        "computer_call": {"output": {"type": "computer_screenshot"}},
+        "shell_call": {"output": [{"stdout": "", "stderr": why, "outcome": {"type": "timeout"}}]},
+        "apply_patch_call": {"status": "failed", "output": why},
+        "tool_search_call": {"tools": []},
+        "program": {"status": "incomplete", "result": why},
+    }
+    return shapes.get(call_type, {"output": why})
 
 
 def _call_id(data: Data) -> str:
