@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from compactor import strategies
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
+    from compactor.models import Model
     from compactor.protection import protect
     from compactor.report import Report
     from compactor.result import Result
@@ -26,6 +27,7 @@ __all__ = [
     "Conversation",
     "InvalidSettings",
     "InvalidTranscript",
+    "Model",
     "Report",
     "Result",
     "Rule",
@@ -41,6 +43,7 @@ __all__ = [
 _MODULES = {
     "Compactor": "api",
     "Conversation": "files",
+    "Model": "models",
     "Report": "report",
     "Result": "result",
     "Rule": "rule",

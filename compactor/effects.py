@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from compactor.errors import InvalidSettings, ModelFailed
-from compactor.text import one_line
 
 T = TypeVar("T")
+Q = TypeVar("Q")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +50,9 @@ class _Deadline:
             return error
         if isinstance(error, TimeoutError) and self._seconds and not str(error):
             return ModelFailed(f"it gave no answer within the timeout of {self._seconds:g} s")
-        return ModelFailed(f"it raised {type(error).__name__}: {one_line(str(error), 300)}")
+        failure = ModelFailed(f"it raised {type(error).__name__}")
+        failure.__cause__ = error  # its message may hold a key, which only the model layer knows
+        return failure
 
 
 def run(work: Work[T], timeout: float | None) -> T:
@@ -80,6 +82,22 @@ async def arun(work: Work[T], timeout: float | None) -> T:
             failure = deadline.explain(error)
         state = await asyncio.to_thread(_advance, work, answer, failure)
     return state.value
+
+
+def relay(asking: Generator[Q, str, T], answer: Callable[[Q], Work[str]]) -> Work[T]:
+    """Run code that yields questions. It gets each answer, or the `ModelFailed` in its place."""
+    try:
+        question = next(asking)
+        while True:
+            try:
+                reply = yield from answer(question)
+            except ModelFailed as failure:
+                question = asking.throw(failure)
+            else:
+                question = asking.send(reply)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
 
 
 def is_async(function: object) -> bool:

@@ -1,29 +1,31 @@
 """Settings, resolved into the objects that do the work. One serves many conversations."""
 
-import hashlib
-from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
 from compactor import models, strategies
+from compactor.ask import Asking
+from compactor.consulting import Consultation
 from compactor.defenses.extraction import Finder
 from compactor.defenses.extractors import finder_for
 from compactor.defenses.model_extractor import Spans
-from compactor.effects import Effect, Work
+from compactor.effects import Work
 from compactor.errors import InvalidSettings
-from compactor.formats import to_json
 from compactor.memo import Memo
 from compactor.settings import Settings
 from compactor.strategies.registry import as_strategy
 from compactor.tokens import Counter, counter_for
 
+T = TypeVar("T")
+
 
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.model = models.resolve(settings.model, settings.timeout)
+        self.model = models.resolve(settings.model, settings.base_url)
         self.finder: Finder = finder_for(settings.extractor)
         self.found_by_model: Memo[Spans] = Memo(20_000)
-        self._replies: Memo[str] = Memo(256)
+        self.replies: Memo[str] = Memo(256)
 
         chosen = settings.strategy
         named = isinstance(chosen, str)
@@ -43,11 +45,15 @@ class Engine:
         """Chosen once, so that a vocabulary that arrives late cannot move a cut."""
         return counter_for(self.settings.tokenizer)
 
-    def ask(self, function: Callable[..., object], argument: object) -> Work[str]:
-        """A usable reply, from memory if the same was asked before."""
-        key = hashlib.sha256(to_json([argument]).encode(errors="replace")).digest()
-        reply = self._replies.get(key)
-        if reply is None:
-            reply = models.usable((yield Effect(function, argument)))
-            self._replies.put(key, reply)
-        return reply
+    def consultation(self) -> Consultation:
+        """For one piece of work, whose cost it adds up."""
+        settings = self.settings
+
+        def count(text: str) -> int:  # so that work with no model call loads no vocabulary
+            return self.count(text)
+
+        return Consultation(self.model, count, self.replies, settings.defenses, settings.timeout)
+
+    def consult(self, asking: Asking[T]) -> Work[T]:
+        """Run code that yields its questions for the model."""
+        return self.consultation().answer(asking)

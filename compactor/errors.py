@@ -45,3 +45,15 @@ class BudgetTooSmall(CompactorError):
 
 class ModelFailed(CompactorError):
     """A model or summarizer gave no usable answer. The pipeline reports it and goes on."""
+
+
+class Overflow(ModelFailed):
+    """The prompt does not fit the model's window."""
+
+
+class LimitRefused(ModelFailed):
+    """The model does not accept the output limit. Perhaps only beside so long a prompt."""
+
+    def __init__(self, detail: str, or_overflow: bool = False) -> None:
+        super().__init__(detail)
+        self.or_overflow = or_overflow

@@ -1,5 +1,6 @@
 """A bounded cache that threads can share."""
 
+import hashlib
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
@@ -33,3 +34,13 @@ class Memo(Generic[V]):
 def fingerprint(text: str) -> tuple[int, int]:
     """A key for a text that does not keep the text alive. Python caches the hash of a string."""
     return len(text), hash(text)
+
+
+def digest(*parts: str | bytes) -> bytes:
+    """A key for something that one conversation must never get from another."""
+    whole = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else part.encode(errors="surrogatepass")
+        whole.update(len(data).to_bytes(8))
+        whole.update(data)
+    return whole.digest()

@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
-from compactor import formats, strategies
+from compactor import formats, models, strategies
 from compactor.defenses import net, record
 from compactor.defenses.record import Record, Words
 from compactor.effects import Work
@@ -13,7 +13,7 @@ from compactor.errors import InvalidSettings, ModelFailed
 from compactor.layout import Layout, empty_record_size
 from compactor.reading import Reading
 from compactor.shorten import EVERYTHING, NO_MEDIA, edit
-from compactor.strategies import Ask, Job, Plan, Strategy
+from compactor.strategies import Job, Plan, Strategy
 from compactor.text import clip
 from compactor.transcript import Piece, Step
 
@@ -96,7 +96,9 @@ def summarize(reading: Reading, steps: Sequence[Step], earlier: str) -> Work[str
             [formats.user_message(record.write(Record(summary)))] if summary else []
         )
         messages = opening + formats.write(batch, reading.transcript.format)
-        summary = yield from engine.ask(summarizer, deepcopy(messages))
+        summary = models.usable(
+            (yield from reading.consultation.call(summarizer, deepcopy(messages), 0))
+        )
     return summary
 
 
@@ -136,23 +138,7 @@ def _consult(strategy: Strategy, job: Job, reading: Reading) -> Work[Plan]:
     planning = strategy.plan(job)
     if not isinstance(planning, Generator):
         return planning
-    model = reading.engine.model
-    try:
-        request: Ask = next(planning)
-        while True:
-            if model is None:
-                raise InvalidSettings(
-                    f"The strategy {reading.engine.strategy_name!r} needs `model`."
-                )
-            try:
-                reply = yield from reading.engine.ask(model, job.scrub(request.prompt))
-            except ModelFailed as failure:
-                request = planning.throw(failure)
-            else:
-                request = planning.send(reply)
-    except StopIteration as stop:
-        answer: Plan = stop.value
-        return answer
+    return (yield from reading.consultation.answer(planning))
 
 
 def _enforce(name: str, answer: Plan, job: Job, reading: Reading) -> Outcome:

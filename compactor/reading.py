@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any
 
 from compactor import formats
+from compactor.ask import Ask
+from compactor.consulting import Consultation
 from compactor.defenses import model_extractor, record
 from compactor.defenses.bookkeeper import Bookkeeper
 from compactor.defenses.extraction import Finder
 from compactor.defenses.ledger import Ledger
-from compactor.effects import Effect, Work
+from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidTranscript, ModelFailed
 from compactor.markup import blocks_of, split_own
@@ -31,6 +33,7 @@ class Reading:
     redact: Redactor
     system: str
     """The system prompt and every system message."""
+    consultation: Consultation
 
     @cached_property
     def shortener(self) -> Shortener:
@@ -56,18 +59,20 @@ def read(messages: Iterable[Any], engine: Engine, system: object = None) -> Work
     redact = Redactor(_places_for_secrets(transcript), enabled=settings.redact)
     prompts = [step.said_by("system") for step in transcript.steps if step.role == "system"]
     prompt = "\n".join([formats.flatten(system)[0], *prompts])
+    consultation = engine.consultation()
     if not settings.pinning:
-        return Reading(engine, originals, transcript, _undefended(transcript), redact, prompt)
+        ledger = _undefended(transcript)
+        return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
 
     finder, warnings = engine.finder, list[str]()
     if settings.extractor == "model":
-        finder, warnings = yield from _with_model(transcript, engine, redact)
+        finder, warnings = yield from _with_model(transcript, engine, redact, consultation)
     keeper = Bookkeeper(
         finder, redact=redact, keys=settings.key, trusted_tools=settings.trusted_tools
     )
     ledger = keeper.read(transcript, settings.rules, settings.unpin)
     ledger.warnings += warnings
-    return Reading(engine, originals, transcript, ledger, redact, prompt)
+    return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
 
 
 def tokens_of(transcript: Transcript, count: Counter) -> int:
@@ -90,15 +95,15 @@ def tokens_beside(system: object, tools: object, count: Counter) -> dict[str, in
 
 
 def _with_model(
-    transcript: Transcript, engine: Engine, redact: Redactor
+    transcript: Transcript, engine: Engine, redact: Redactor, consultation: Consultation
 ) -> Work[tuple[Finder, list[str]]]:
     """Ask the model, in one call, about the user's turns that it has not seen."""
     turns = [text.text for step in transcript.steps for text in step.texts if text.origin == "user"]
     survey = model_extractor.Survey(turns, engine.found_by_model, redact.scrub)
     warnings = []
-    if survey.prompt and engine.model:
+    if survey.prompt:
         try:
-            survey.take((yield Effect(engine.model, survey.prompt)))
+            survey.take((yield from consultation.ask_afresh(Ask(survey.prompt))))
         except ModelFailed as failure:
             warnings.append(redact(f"The model found no rules, as {failure}. `builtin` stands."))
     return engine.finder.adding(survey.spans), warnings + survey.warnings

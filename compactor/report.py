@@ -37,6 +37,36 @@ class Lookalike(_Frozen):
     text: str
 
 
+class Claim(_Frozen):
+    """What a summary said of an approval, an instruction or a lifted rule, and no user did."""
+
+    kind: Literal["approval", "instruction", "lift"]
+    text: str
+
+
+class Usage(_Frozen):
+    """What the model was asked for. Tokens are the provider's figures, where it gives them."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0
+
+    def __eq__(self, other: object) -> bool:
+        """Time is left out, so that equal compactions have equal reports."""
+        return isinstance(other, Usage) and self._amounts == other._amounts
+
+    def __hash__(self) -> int:
+        return hash(self._amounts)
+
+    @property
+    def _amounts(self) -> tuple[int, int, int]:
+        return self.calls, self.input_tokens, self.output_tokens
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: mine + getattr(other, name) for name, mine in self})
+
+
 class Report(_Frozen):
     version: Literal[1] = 1
     format: FormatName
@@ -56,4 +86,7 @@ class Report(_Frozen):
     demoted: list[ReportedRule] = []
     """Rules that gave way for lack of room."""
     lookalikes: list[Lookalike] = []
+    claims: list[Claim] = []
+    """Taken out of the summary."""
+    usage: Usage = Usage()
     warnings: list[str] = []

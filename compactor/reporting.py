@@ -89,6 +89,7 @@ class Reporter:
                 EndedRule(**_fields(each.rule), reason=each.reason)
                 for each in reading.ledger.retired
             ],
+            usage=reading.consultation.usage,
             warnings=[*engine.count.take_notices(), *reading.ledger.warnings],
             **fields,
         )

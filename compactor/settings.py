@@ -15,8 +15,10 @@ from pydantic import (
     model_validator,
 )
 
+from compactor.defenses import prompts
 from compactor.errors import InvalidSettings
 from compactor.formats import OriginOverride
+from compactor.models import Model
 from compactor.rule import Rule
 from compactor.strategies.registry import StrategyLike
 from compactor.text import Count
@@ -26,7 +28,8 @@ Summarizer = Callable[[list[Any]], str | Awaitable[str]]
 ModelFunction = Callable[[str], str | Awaitable[str]]
 Key = str | bytes
 
-DEFENSES = ("pinning",)
+DEFENSES = ("pinning", *prompts.NAMES)
+DEFAULT_DEFENSES = ("pinning", "isolation", "instructional")
 
 _NO_BUDGET = 2**40
 
@@ -37,7 +40,8 @@ class RuleOptions(TypedDict, total=False):
     rules: Iterable[str | Rule]
     format: FormatName | None
     extractor: str
-    model: str | ModelFunction | None
+    model: str | Model | ModelFunction | None
+    base_url: str | None
     timeout: float | None
     trusted_tools: Iterable[str] | None
     origin: OriginOverride | None
@@ -78,11 +82,12 @@ class Settings(BaseModel):
     target: float = Field(default=0.6, gt=0, le=1)
     strategy: Any = "extractive"
     model: Any = Field(default=None, repr=False)
+    base_url: str | None = Field(default=None, repr=False)
     summarizer: Summarizer | None = None
     timeout: float | None = Field(default=120, gt=0)
     format: FormatName | None = None
     tokenizer: Any = None
-    defenses: Strings = DEFENSES
+    defenses: Strings = DEFAULT_DEFENSES
     rules: Strings = ()
     extractor: str = "builtin"
     trusted_tools: Strings | None = None
@@ -131,7 +136,7 @@ class Settings(BaseModel):
     @classmethod
     def _known_defenses(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         if unknown := set(names) - set(DEFENSES):
-            raise ValueError(f"unknown defense {min(unknown)!r}; there is {', '.join(DEFENSES)}")
+            raise ValueError(f"unknown defense {min(unknown)!r}; there are {', '.join(DEFENSES)}")
         return names
 
     @model_validator(mode="before")

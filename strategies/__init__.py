@@ -1,6 +1,7 @@
 """Strategies decide what becomes of old steps. The promises hold whichever one is used."""
 
-from compactor.strategies.base import Ask, Job, Plan, Strategy
+from compactor.ask import Ask
+from compactor.strategies.base import Job, Plan, Strategy
 from compactor.strategies.extractive import Extractive
 from compactor.strategies.fifo import Fifo
 from compactor.strategies.mask import Mask

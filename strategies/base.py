@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
+from compactor.ask import Ask
 from compactor.text import Count
 from compactor.transcript import Step
 
@@ -49,13 +50,6 @@ class Plan:
     """For a kept step's index, the tokens left to each of its tool results. 0 leaves a marker."""
     summary: str = ""
     """Text in place of the rest."""
-
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """A request for the model. Yield it, and the reply is sent back."""
-
-    prompt: str
 
 
 Planning = Generator[Ask, str, Plan]

@@ -1,6 +1,7 @@
 """Models: from a prompt to text, with the reply checked before anyone relies on it."""
 
-from compactor.models.providers import resolve
-from compactor.models.replies import usable
+from compactor.models.faults import diagnose
+from compactor.models.model import Backend, Model, resolve
+from compactor.models.replies import Reply, Request, UnusableReply, usable
 
-__all__ = ["resolve", "usable"]
+__all__ = ["Backend", "Model", "Reply", "Request", "UnusableReply", "diagnose", "resolve", "usable"]

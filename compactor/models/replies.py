@@ -1,8 +1,13 @@
-"""Tell a usable reply from one that would replace good history with nothing."""
+"""A request, its reply, and whether that reply is fit to replace good history."""
 
 import re
+from dataclasses import dataclass
+from typing import Literal
 
-from compactor.errors import ModelFailed
+from compactor.errors import ModelFailed, Overflow
+
+Stop = Literal["complete", "truncated", "refused", "overflow", "failed", "unknown"]
+Fault = Literal["truncated", "refused", "empty", "error", "too long"]
 
 _ERROR = re.compile(
     r"\W{0,3}(?:(?:an? )?(?:api |http |server |connection |unexpected |unknown )?"
@@ -25,21 +30,53 @@ _DANGLING = re.compile(
     r"(?:[,:;(\[{，、]|\s(?:the|an?|and|or|but|to|of|with|that|because|was|were|is|are|then))$"
 )
 _SENTENCE_END = re.compile(r"\w[.!?] +[A-Z]|[。！？]")
+# Local reasoning models put their thoughts in the text.
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_NOTHING = re.compile(r"(?:\s|</?summary>)*")
 
 
-def usable(reply: object) -> str:
+@dataclass(frozen=True, slots=True)
+class Request:
+    system: str
+    prompt: str
+    limit: int
+    """Tokens of output, reasoning included."""
+    timeout: float
+
+    def as_text(self) -> str:
+        return f"{self.system}\n\n{self.prompt}" if self.system else self.prompt
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: object
+    stop: Stop = "unknown"
+    """A function gives its text alone, and does not say whether that is all of it."""
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class UnusableReply(ModelFailed):
+    def __init__(self, fault: Fault, detail: str) -> None:
+        super().__init__(detail)
+        self.fault = fault
+
+
+def usable(reply: Reply) -> str:
     """The reply's text. Raises `ModelFailed` if it is empty, an error, a refusal or cut off."""
-    if reply is not None and not isinstance(reply, str):
-        raise ModelFailed(f"it returned a {type(reply).__name__}, not text")
-    text = (reply or "").strip()
-    if not text:
-        raise ModelFailed("its reply was empty")
-    if _ERROR.match(text):
-        raise ModelFailed("its reply was an error message")
-    if _REFUSAL.match(text):
-        raise ModelFailed("it refused")
-    if _is_cut_off(text):
-        raise ModelFailed("its reply was cut off")
+    if reply.text is not None and not isinstance(reply.text, str):
+        raise ModelFailed(f"it returned a {type(reply.text).__name__}, not text")
+    if reply.stop == "overflow":
+        raise Overflow("its window was full before its reply was")
+    text = _THINKING.sub("", reply.text or "").strip()
+    if reply.stop == "refused" or _REFUSAL.match(text):
+        raise UnusableReply("refused", "it refused")
+    if reply.stop == "failed" or _ERROR.match(text):
+        raise UnusableReply("error", "its reply was an error message")
+    if reply.stop == "truncated" or (reply.stop == "unknown" and _is_cut_off(text)):
+        raise UnusableReply("truncated", "its reply was cut off")
+    if _NOTHING.fullmatch(text):
+        raise UnusableReply("empty", "its reply was empty")
     return text
 
 

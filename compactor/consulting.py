@@ -1,0 +1,107 @@
+"""Call the model for one compaction: fence, check, retry once, remember, and add up the cost."""
+
+import time
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from compactor import models
+from compactor.ask import Ask, Asking
+from compactor.defenses import prompts
+from compactor.effects import Effect, Work, relay
+from compactor.errors import InvalidSettings, LimitRefused, ModelFailed, Overflow
+from compactor.memo import Memo, digest
+from compactor.models import Backend, Reply, Request, UnusableReply
+from compactor.report import Usage
+from compactor.text import Count
+
+T = TypeVar("T")
+
+_USUAL_REPLY = 4000
+_LONGEST_REPLY = 16_000
+_MODEST_LIMIT = 4096
+"""An output limit that every model accepts."""
+_SDK_TIMEOUT = 600
+_SHORTER = "\n\nYour last reply ran too long. Give the same in under {words} words."
+
+
+@dataclass
+class Consultation:
+    model: Backend | None
+    count: Count
+    replies: Memo[str]
+    defenses: Collection[str]
+    timeout: float | None
+    usage: Usage = Usage()  # noqa: RUF009 (it is frozen)
+
+    def ask(self, ask: Ask) -> Work[str]:
+        """A usable reply, from memory if the same was asked before."""
+        key = digest(*prompts.render(ask, self.defenses), str(ask.tokens))
+        reply = self.replies.get(key)
+        if reply is None:
+            reply = yield from self.ask_afresh(ask)
+            self.replies.put(key, reply)
+        return reply
+
+    def ask_afresh(self, ask: Ask, *, may_overrun: bool = False) -> Work[str]:
+        """A bad reply is asked for once more. A call that raised is not: the SDK has retried it."""
+        most = None if may_overrun else ask.tokens
+        try:
+            return (yield from self._attempt(ask, most, generosity=1))
+        except UnusableReply as unusable:
+            if unusable.fault == "refused":
+                raise
+            if unusable.fault in ("truncated", "too long") and ask.tokens:
+                ask = replace(ask, prompt=ask.prompt + _SHORTER.format(words=ask.tokens // 3))
+            return (yield from self._attempt(ask, most, generosity=2))
+
+    def answer(self, asking: Asking[T]) -> Work[T]:
+        """Run code that yields its questions."""
+        return relay(asking, self.ask)
+
+    def call(self, function: Callable[..., object], argument: object, size: int) -> Work[Reply]:
+        """One call to the model, or to the user's summarizer, with an input of `size` tokens."""
+        start, reply = time.monotonic(), Reply("")
+        try:
+            answer = yield Effect(function, argument)
+            reply = answer if isinstance(answer, Reply) else Reply(answer)
+        except ModelFailed as failure:
+            size = 0
+            is_model = self.model and function is self.model.call
+            raise models.diagnose(failure, self.model if is_model else None) from None
+        finally:
+            written = self.count(reply.text) if isinstance(reply.text, str) else 0
+            self.usage += Usage(
+                calls=1,
+                input_tokens=reply.input_tokens or size,
+                output_tokens=reply.output_tokens or written,
+                seconds=time.monotonic() - start,
+            )
+        return reply
+
+    def _attempt(self, ask: Ask, most: int | None, generosity: int) -> Work[str]:
+        if (model := self.model) is None:
+            raise InvalidSettings("This needs `model`.")
+        system, prompt = prompts.render(ask, self.defenses)
+        size = self.count(system) + self.count(prompt)
+        wanted = min(2 * (ask.tokens or _USUAL_REPLY), _LONGEST_REPLY)
+        limit = wanted + model.reasoning_tokens * generosity
+        if model.window:
+            if size + min(ask.tokens or 0, model.window // 4) >= model.window:
+                raise Overflow("the prompt was too long for it")
+            limit = min(limit, model.window - size)
+
+        request = Request(system, prompt, max(limit, 16), self.timeout or _SDK_TIMEOUT)
+        try:
+            reply = yield from self.call(model.call, model.prepare(request), size)
+        except LimitRefused:  # the room for reasoning is more than this model can give
+            request = replace(request, limit=min(request.limit, wanted, _MODEST_LIMIT))
+            try:
+                reply = yield from self.call(model.call, model.prepare(request), size)
+            except LimitRefused as refused:
+                raise (Overflow(str(refused)) if refused.or_overflow else refused) from None
+
+        text = models.usable(reply)
+        if most is not None and (tokens := self.count(text)) > most:
+            raise UnusableReply("too long", f"its reply had {tokens:,} tokens, and {most:,} fit")
+        return text
