@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
     from compactor.models import Model
+    from compactor.memory import MemoryAgent, remind
     from compactor.protection import protect
     from compactor.report import Report
     from compactor.result import Result
@@ -27,6 +28,7 @@ __all__ = [
     "Conversation",
     "InvalidSettings",
     "InvalidTranscript",
+    "MemoryAgent",
     "Model",
     "Report",
     "Result",
@@ -36,6 +38,7 @@ __all__ = [
     "extract_rules",
     "load",
     "protect",
+    "remind",
     "strategies",
 ]
 
@@ -44,6 +47,7 @@ _MODULES = {
     "Compactor": "api",
     "Conversation": "files",
     "Model": "models",
+    "MemoryAgent": "memory",
     "Report": "report",
     "Result": "result",
     "Rule": "rule",
@@ -52,6 +56,7 @@ _MODULES = {
     "extract_rules": "api",
     "load": "files",
     "protect": "protection",
+    "remind": "memory",
     "strategies": "strategies",
 }
 
