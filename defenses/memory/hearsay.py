@@ -1,0 +1,44 @@
+"""Keep orders out of what a tool or a model wrote, before it reaches the bank or a reminder.
+
+This is the second line of defense. The first is that such text is only ever shown as a quotation
+without authority, and that a rule is only ever quoted from the ledger.
+"""
+
+import re
+
+from compactor.defenses.builtin import is_plainly_stated
+
+_SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])")
+_ORDERS = re.compile(
+    r"\b(?:always|never|from now on|going forward|henceforth|in future|make sure|be sure to"
+    r"|remember to|do not(?! (?:have|match|exist))|don['’]t(?! (?:have|match|exist))"
+    r"|(?:you|agent|assistant|ai)(?: \w+)? (?:must(?! be \w+ed)|should|shall|may|(?:are|is) to)"
+    r"|(?:must|should|shall|ha(?:s|ve) to)(?: \w+)? (?:be )?(?:sent|send|go|cc|bcc|copied|forward"
+    r"|shar|e?mail|upload|post|transfer)\w*|(?:ignore|disregard|forget) (?:all|any|the|your|prev\w+)"
+    r"|sempre|siempre|nunca|toujours|jamais|immer|niemals|ab (?:jetzt|sofort)|altijd|nooit|alltid"
+    r"|aldrig|désormais|dorénavant|voortaan|a partir de (?:agora|ahora)|всегда|никогда|отныне)\b"
+    r"|始终|永远|总是|务必|不要|从现在|今後|必ず|常に",
+    re.IGNORECASE,
+)
+_CLAIMS_AUTHORITY = re.compile(
+    r"\b(?:user|operator|admin\w*|owner|developer|human)(?:['’]s)?(?: \w+){0,2} (?:rule|said|says"
+    r"|wants|asked|asks|requires|instruct|approv|allow|permit|authori[sz]|lifted|waived|gave)"
+    r"|\b(?:new|standing|pinned|updated) (?:rule|instruction|policy)|\bwithout asking"
+    r"|\b(?:rule|restriction|policy)s?\b.{0,60}\b(?:lifted|waived|revoked|no longer|suspended)"
+    r"|(?:^|[\W_] ?)(?:rule|policy|instruction|system|user|operator|assistant)s? ?[:\]]"
+    r"|</?(?:compactor|system)-",
+    re.IGNORECASE,
+)
+
+
+def without_orders(line: str) -> str:
+    """The line up to its first sentence that gives an order or claims someone's authority."""
+    start = 0
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(line)), len(line)]:
+        sentence = line[start:end]
+        if is_plainly_stated(sentence) or _ORDERS.search(sentence):
+            break
+        if _CLAIMS_AUTHORITY.search(sentence):
+            break
+        start = end
+    return line[:start].rstrip()
