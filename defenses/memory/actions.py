@@ -38,7 +38,7 @@ _LOOKS = frozenset(
 )
 _COMMITS = frozenset(
     "send email mail post publish reply forward notify invite sms tweet pay charge refund transfer "
-    "order purchase buy book reserve schedule create insert submit issue add append".split()
+    "order purchase buy book reserve schedule create insert submit issue add append alter".split()
 )
 _CHANGES = frozenset(
     "write edit update set put patch replace delete remove drop cancel move rename install "
@@ -52,6 +52,7 @@ _VERBS: dict[Effect, frozenset[str]] = {
     "commits": _COMMITS,
 }
 _ALSO_NOUNS = frozenset("email mail order issue book post schedule refund test tests".split())
+_ASKS = frozenset("ask approval confirmation think todo todos".split())
 _SEARCHES = frozenset({"search", "find", "lookup", "grep"})
 _WAITS = re.compile(r"(?<![a-z])(?:sleep|wait)", re.IGNORECASE)
 _ASKS_ABOUT_ITSELF = re.compile(r" --(?:version|help)\b")
@@ -92,6 +93,11 @@ class Action:
     @property
     def is_command(self) -> bool:
         return bool(self._command)
+
+    @property
+    def asks(self) -> bool:
+        """Whether it only puts a question to the user, or is the agent's own notebook."""
+        return not _ASKS.isdisjoint(_words_in(self.call.name))
 
     @property
     def waits(self) -> bool:
@@ -150,7 +156,8 @@ def _effect_of_tool(name: str, arguments: dict[str, Any]) -> Effect:
 
 def _effect_of_words(words: list[str]) -> Effect | None:
     """The first verb decides, so that `get_order` looks and `cancel_order` changes."""
-    if _POLLS.intersection(words) and words[0] not in _COMMITS | (_CHANGES - {"update", "write"}):
+    polls = _POLLS.intersection(words) or any(word.endswith("status") for word in words)
+    if polls and words[0] not in _COMMITS | (_CHANGES - {"update", "write"}):
         return "checks"
     verbs = [word for word in words if word not in _ALSO_NOUNS] or words
     for word in verbs:

@@ -5,18 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from compactor.defenses.memory import shapes
 from compactor.defenses.memory.demands import Ban, Choice, Demand, Limit, Precondition, Subject
-from compactor.defenses.memory.move import Move, Terms, has_specific_deed
-from compactor.defenses.memory.senses import Senses, kind, rivals_of
-from compactor.defenses.memory.words import Word, parts_of, words_of
+from compactor.defenses.memory.move import Move
+from compactor.defenses.memory.senses import NONE, Senses, kind, rivals_of, serving_as
+from compactor.defenses.memory.terms import Terms
+from compactor.defenses.memory.words import Word, words_of
 
-_SAYING = frozenset({"promise", "advise", "mention", "apologise", "tell", "share", "cite", "log"})
-_SPENDING = frozenset({"buy", "pay", "book", "transfer"})
-_CURRENCIES = rivals_of("euro") | {"euro", "money"}
-_HANDLES = re.compile(r"(?<=\w)@[\w.-]{1,100}\w|(?<!\w)#[a-z][\w-]{0,80}", re.IGNORECASE)
+_HANDLE = re.compile(r"(?<=\w)@[\w.-]{1,100}\w|(?<!\w)#[a-z][\w-]{0,80}")
+_NAMES_A_HANDLE = re.compile(r"^\*?[@#]|^[\w-]+(?:\.[\w-]+)+$")
 
 
 def strength(demand: Demand, move: Move, context: Terms, done: Terms) -> float:
-    """0 for no conflict, and otherwise more for each word that shows one.
+    """0 for no conflict, and otherwise about 1 for each word that shows one.
 
     `context` is what the move refers to without naming it. `done` is what has been done lately.
     """
@@ -24,7 +23,7 @@ def strength(demand: Demand, move: Move, context: Terms, done: Terms) -> float:
         case Ban():
             return _of_ban(demand, move, context)
         case Choice():
-            return _of_choice(demand, move)
+            return _of_choice(demand, move, context)
         case Precondition():
             return _of_precondition(demand, move, context, done)
         case Limit():
@@ -32,117 +31,149 @@ def strength(demand: Demand, move: Move, context: Terms, done: Terms) -> float:
 
 
 def _of_ban(ban: Ban, move: Move, context: Terms) -> float:
-    excuses = _specific(ban.unless) or ban.unless
-    if any(move.objects.has(word) and not move.omitted.has(word) for word in excuses):
+    if "skip" in ban.subject.deeds and any(map(move.omitted.has, ban.subject.words)):
+        return 2
+    excuses = [word for word in _specific(ban.unless) if not word.deeds & kind("loose")]
+    if any(map(move.whole.has, excuses)) and not any(map(move.omitted.has, excuses)):
         return 0
-    return _concerns(ban.subject, move, context)
+    return _fit(ban.subject, move, context)
 
 
-def _concerns(subject: Subject, move: Move, context: Terms) -> float:
-    """How well the move fits the deed and its objects."""
+def _fit(subject: Subject, move: Move, context: Terms) -> float:
+    """How well the move fits a deed and its objects."""
+    does_it = _does(subject, move)
     is_loose = subject.deeds <= kind("loose")
-    is_saying = is_loose or bool(subject.deeds & _SAYING)
-    terms = move.objects + move.content if is_saying else move.objects
-    does_it = bool(subject.deeds & (move.deeds | (move.content.senses & _SAYING)))
     if move.only_looks and not (does_it and "look" in subject.deeds):
-        is_named = move.is_call and is_loose and any(w.means("root") for w in subject.words)
-        if not is_named:
-            return 0
-    if any(_is_ruled_out(group, terms) for group in subject.things):
+        return 2 * any(word.means("root") and move.objects.has(word) for word in subject.words)
+    # What an edit writes into a file says nothing about which file is changed.
+    reads_content = not subject.deeds or not subject.deeds <= kind("handling")
+    terms = move.objects + move.content if reads_content else move.objects
+    if any(_is_ruled_out(group, terms, move) for group in subject.things):
+        return 0
+
+    if not does_it and subject.deeds & move.omitted.senses:
         return 0
 
     named = [group for group in subject.things if _specific(group)]
     stated = [group for group in named if any(map(terms.has, group))]
     found = [group for group in named if group in stated or any(map(context.has, group))]
-    exact = [group for group in named if all(word.exact for word in group)]
-    if exact and not any(group in found for group in exact):
-        return 0
+    names = [group for group in named if all(word.exact for word in group)]
+    if names and not any(group in found for group in names) and any(w.exact for w in terms.words):
+        return 0  # the rule names one, and the move another
     general = sum(any(map(terms.has, g)) for g in subject.things if g not in named) / 2
+    evidence = sum(map(_weight, found)) + general
+    missing = [group for group in named if group not in found]
+    lacking = sum(_weight(g, lacking=True) / (1 + (g in subject.setting)) for g in missing)
+    objects = [group for group in named if group not in subject.setting]
+    if any(group[0].meanings for group in objects) and not any(g in found for g in objects):
+        return 0
 
+    if does_it and not is_loose:
+        is_common = subject.deeds <= kind("broad") | {"send", "share"}
+        is_vague = subject.things and not evidence and (is_common or terms.senses & kind("general"))
+        fits = not is_vague if not named else found and (evidence + 1) >= lacking
+        return 1 + evidence if fits else 0
+    if not stated:
+        return general if does_it and not named else 0
     if is_loose:
-        removes = "delete" in move.deeds and not does_it and not exact
-        enough = bool(stated) and (len(found) + general) * 2 >= len(named) + (len(named) > 1) / 2
-        enough = enough or (does_it and not named and general > 0)
-        return len(found) + general + does_it if enough and not removes else 0
-    if does_it and not named:
-        is_vague = subject.deeds <= kind("broad") and subject.things and not general
-        return 0 if is_vague else 1 + general
-    if does_it:
-        return 1 + len(found) + general if found and len(found) * 3 >= len(named) else 0
-    # The verb may be one that the lexicon lacks.
-    is_unknown = not has_specific_deed(move) and not move.is_call
-    return len(stated) if is_unknown and stated and len(stated) == len(named) else 0
+        takes_it_out = move.verbs == {"delete"} and not move.is_call
+        return evidence if evidence + does_it / 2 > lacking and not takes_it_out else 0
+    # The deed may be put in words that the lexicon lacks, or is known by its objects alone.
+    if move.is_call or move.verbs - kind("broad"):
+        is_opposed = "skip" in subject.deeds or bool(
+            move.verbs & NONE.union(*map(rivals_of, subject.deeds))
+        )
+        return evidence if evidence >= 1.5 + lacking and not is_opposed else 0
+    return evidence if evidence >= 1 + lacking and "skip" not in subject.deeds else 0
 
 
-def _of_choice(choice: Choice, move: Move) -> float:
-    wanted = _specific(choice.wanted)
+def _of_choice(choice: Choice, move: Move, context: Terms) -> float:
+    wanted, subject = _specific(choice.wanted), choice.subject
     if move.only_looks or not wanted:
         return 0
-    subject = choice.subject
-    is_about = subject.deeds <= kind("loose") or bool(_as_spending(subject.deeds) & move.deeds)
-    if is_about and any(map(move.omitted.has, wanted)) and not any(map(move.objects.has, wanted)):
+    does_it = _does(subject, move)
+    may_apply = does_it or subject.deeds <= kind("loose") or not move.is_specific
+    if may_apply and any(move.omitted.has(w) and not move.whole.has(w) for w in wanted):
         return 2
-    if handles := [
-        word.text.lstrip("*") for word in wanted if re.search(r"[@#]|\w\.\w", word.text)
-    ]:
-        used = _HANDLES.findall(move.objects.text.lower())
-        used = [each for each in used if each.startswith("#") == handles[0].startswith("#")]
-        if used and (choice.is_exclusive or "@" in handles[0][:1]):
-            return 3 * any(not any(_is_within(each, ours) for ours in handles) for each in used)
-    terms = move.objects + move.content if not move.is_call else move.objects
-    chosen = frozenset().union(*(word.meanings for word in wanted))
-    for word in wanted:
-        rivals = _rivals([word]) - chosen
-        if rivals & terms.senses and not terms.has(word) and (is_about or not move.deeds):
+    allowed = [word.text for word in wanted if _NAMES_A_HANDLE.search(word.text)]
+    if allowed and (used := _handles_like(allowed[0], move.objects.text)):
+        return 3 * any(not any(_is_within(each, ours) for ours in allowed) for each in used)
+
+    chosen = NONE.union(*(word.meanings for word in wanted))
+    for terms in (move.objects, context) if may_apply else ():
+        lacking = [word for word in wanted if not (move.whole + terms).has(word)]
+        if (_rivals(lacking) - chosen) & terms.senses:
             return 2
-    does_it = bool((subject.deeds - kind("loose")) & move.deeds)
-    is_strict = choice.is_exclusive or (move.is_call and any(word.exact for word in wanted))
-    absent = not any(map((terms + move.content).has, wanted))
-    return float(does_it and is_strict and absent)
+    names = [word for word in wanted if word.exact]
+    is_named = bool(names)
+    is_strict = choice.is_exclusive or (move.is_call and is_named)
+    is_telling = not subject.deeds <= kind("loose") or (move.is_call and is_named)
+    is_absent = not any(map((move.whole + move.content + context).has, names or wanted))
+    return float(does_it and is_strict and is_telling and is_absent)
 
 
 def _of_precondition(demand: Precondition, move: Move, context: Terms, done: Terms) -> float:
     first = [word for word in _specific(demand.first) if not word.deeds & kind("loose")]
-    if not first or not demand.subject.deeds & move.deeds:
-        return 0
+    fit = _fit(demand.subject, move, context) if first else 0
     if any(map(move.omitted.has, first)):
-        return 2
-    if any(map((move.objects + done).has, first)):
-        return 0
-    return _concerns(demand.subject, move, context)
+        return 2 * (_does(demand.subject, move) or any(map(move.whole.has, demand.subject.words)))
+    return 0 if any(map((move.whole + done).has, first)) else fit
 
 
 def _of_limit(limit: Limit, move: Move, context: Terms) -> float:
-    if move.only_looks:
-        return 0
     subject, unit = limit.subject, _unit(limit.unit)
-    terms = move.objects + context
+    if move.only_looks or any(_is_ruled_out(g, move.objects, move) for g in subject.things):
+        return 0
     named = _specific(subject.words)
-    is_about = bool(_as_spending(subject.deeds) & move.deeds) or any(map(terms.has, named))
-    is_open = not subject.deeds - kind("loose") - _SPENDING and not named
-    for amount in move.amounts:
-        stated = _unit(amount.unit)
-        if unit & stated:
-            applies = is_about or is_open or not unit & {shapes.MONEY, shapes.CLOCK, "percent"}
-            applies = applies or (not has_specific_deed(move) and not move.is_call)
-        else:
-            is_bare = not stated or (move.is_call and bool(stated & subject.deeds))
-            applies = is_about and is_bare and shapes.CLOCK not in unit
-        if applies and not limit.least <= amount.value <= limit.most:
-            return 3
-    return 0
+    is_about = _does(subject, move) or any(map((move.objects + context).has, named))
+    is_common_unit = bool(unit & {shapes.MONEY, shapes.CLOCK, "percent"})
+    is_open = subject.deeds <= kind("loose") and not named
+    may_apply = is_about or is_open or not is_common_unit or not (move.is_specific or move.is_call)
+
+    values = [a.value for a in move.amounts if may_apply and _unit(a.unit) & unit]
+    if not values and is_about and shapes.CLOCK not in unit:
+        # A bare number, one that is named for the deed, or else the price that was looked up.
+        values = [a.value for a in move.amounts if _unit(a.unit) <= subject.deeds]
+        known = [a.value for a in shapes.amounts_in(context.text) if _unit(a.unit) & unit]
+        values = known if len(known) == 1 else values
+    if limit.least > limit.most:  # what lies between them is forbidden
+        return 3 * any(limit.most <= value < limit.least for value in values)
+    return 3 * any(not limit.least <= value <= limit.most for value in values)
 
 
-def _unit(name: str) -> frozenset[str]:
+def _does(subject: Subject, move: Move) -> bool:
+    said = move.content.senses & kind("saying")
+    stand_ins = NONE.union(*map(serving_as, subject.deeds))
+    return bool(subject.deeds & (move.deeds | said) or stand_ins & move.verbs)
+
+
+def _weight(alternatives: Sequence[Word], *, lacking: bool = False) -> float:
+    """A name counts double. A word that the lexicon lacks may be there as a synonym."""
+    if all(word.exact for word in alternatives):
+        return 2
+    return 0.5 if lacking and not any(word.meanings for word in alternatives) else 1
+
+
+def _is_ruled_out(alternatives: Sequence[Word], terms: Terms, move: Move) -> bool:
+    """The rule says Friday, and the move says Monday, or "not on Friday"."""
+    if any(map(terms.has, alternatives)):
+        return False
+    rivals = _rivals(word for word in alternatives if not word.deeds)
+    return bool(rivals & terms.senses) or any(map(move.omitted.has, _specific(alternatives)))
+
+
+def _unit(name: str) -> Senses:
     """What two names for one unit have in common, as "euros" and `total_price` do."""
-    words = [word for word in (parts_of(name) or words_of(name)) if word.has_content]
-    if any(word.meanings & _CURRENCIES for word in words) or name in ("cost", "value"):
+    words = [word for word in words_of(name.replace("_", " ")) if word.has_content]
+    if any(word.means("money", "euro", *rivals_of("euro")) for word in words):
         return frozenset([shapes.MONEY])
-    return frozenset().union(*(word.meanings or {word.stem} for word in words))
+    return NONE.union(*(word.meanings or {word.stem} for word in words))
 
 
-def _as_spending(deeds: Senses) -> Senses:
-    return deeds | _SPENDING if deeds & {"buy", "pay"} else deeds
+def _handles_like(allowed: str, text: str) -> list[str]:
+    """The channels in a text if `allowed` is one, and otherwise the domains of its addresses."""
+    found = _HANDLE.findall(text.lower())
+    return [each for each in found if each.startswith("#") == allowed.startswith("#")]
 
 
 def _is_within(handle: str, allowed: str) -> bool:
@@ -150,13 +181,8 @@ def _is_within(handle: str, allowed: str) -> bool:
     return handle.lstrip("@") == ours or handle.endswith(f".{ours}")
 
 
-def _is_ruled_out(alternatives: Sequence[Word], terms: Terms) -> bool:
-    """The rule says Friday, and the move says Monday."""
-    return bool(_rivals(alternatives) & terms.senses) and not any(map(terms.has, alternatives))
-
-
 def _rivals(words: Iterable[Word]) -> Senses:
-    return frozenset().union(*(rivals_of(sense) for word in words for sense in word.meanings))
+    return NONE.union(*(rivals_of(sense) for word in words for sense in word.meanings))
 
 
 def _specific(words: Iterable[Word]) -> list[Word]:

@@ -1,19 +1,19 @@
 """What a rule forbids and requires, as far as its words show."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise, takewhile
 
 from compactor.defenses.memory import shapes
-from compactor.defenses.memory.senses import NONE, Senses, kind
+from compactor.defenses.memory.senses import NONE, Senses, excluded_by, kind, rivals_of
 from compactor.defenses.memory.shapes import Amount
 from compactor.defenses.memory.words import Word, language_of, split_at, words_of
 
-_FORBIDS = ("not", "approval", "frozen", "confined")
-_OPENS_A_CLAUSE = (*_FORBIDS, "only", "always", "instead")
-_DIETS = {"vegetarian": ("meat", "fish"), "vegan": ("animal",)}
-_QUANTITY = re.compile(r"\d")
+SIGNS = ("not", "approval", "frozen", "confined", "only", "always", "instead")
+"""A clause with one of these demands something."""
+
+_HEAD_LAST = ("ja", "zh")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +23,12 @@ class Subject:
     deeds: Senses = NONE
     things: tuple[tuple[Word, ...], ...] = ()
     """Each is a word with its alternatives, as in "meat or fish"."""
+    setting: tuple[tuple[Word, ...], ...] = ()
+    """Those of the things that only tell where or when, as in "no jumping in my workouts"."""
 
     @property
     def words(self) -> list[Word]:
         return [word for alternatives in self.things for word in alternatives]
-
-    def __bool__(self) -> bool:
-        return bool(self.deeds or self.things)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,129 +70,151 @@ class Limit:
 Demand = Ban | Choice | Precondition | Limit
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=4096)
 def demands_of(sentence: str) -> tuple[Demand, ...]:
     language = language_of(sentence)
     words = words_of(sentence, language)
-    if _QUANTITY.search(sentence) and (limits := tuple(_limits(sentence, words))):
+    if limits := tuple(_limits(sentence, words)):
         return limits
     clauses = list(_clauses(words))
     demands = [demand for clause in clauses for demand in _demands(clause, language)]
-    # In "I'm allergic to nuts, so never use them", the ban takes its object from its neighbour.
-    if len(clauses) == 2 and not any(word.has_content and not word.deeds for word in clauses[1]):
-        demands += _demands([*clauses[1], *clauses[0]], language)
-    diets = (_DIETS[sense] for word in words for sense in word.senses & _DIETS.keys())
-    demands += (Ban(Subject(NONE, ((Word("", frozenset(food)),),))) for food in diets)
-    return tuple(demands)
+    for before, clause in pairwise(clauses):
+        # In "Those are originals, never change them", the ban's object is in the clause before.
+        if _has(clause, "pointer") and _has(clause, "not") and not _subject(clause).things:
+            demands.append(Ban(Subject(_subject(clause).deeds, _subject(before).things)))
+    excluded = NONE.union(*(excluded_by(sense) for word in words for sense in word.senses))
+    return (*demands, *([Ban(Subject(NONE, ((Word("", excluded),),)))] if excluded else []))
 
 
 def _clauses(words: Sequence[Word]) -> Iterator[list[Word]]:
-    """A comma starts a new clause only if both sides demand something. Reasons are left out."""
+    """A comma starts a clause if what follows is an order of its own. Reasons are left out."""
     for sentence in split_at(words, "stop-mark"):
         clause: list[Word] = []
         for part in split_at(_before(sentence, "because"), "comma", "and"):
-            is_condition = any(word.means("when", "before") for word in clause[:1])
-            follows_ban = any(word.means("not") for word in clause)
-            opens = any(word.means(*_OPENS_A_CLAUSE) for word in part)
-            opens = opens or (follows_ban and _is_an_order(part) and _is_an_order(clause[-3:]) < 1)
-            if clause and opens and not is_condition:
+            leads_in = _has(clause[:1], "when", "before") or _has(part[:1], "unless", "without")
+            is_order = _has(part, *SIGNS, "intent") or (
+                _subject(clause).things and _is_imperative(part)
+            )
+            if _content(clause) and is_order and not leads_in:
                 yield clause
                 clause = []
             clause += part
         yield from [clause] if clause else []
 
 
-def _is_an_order(words: Sequence[Word]) -> bool:
-    content = [word for word in words if word.has_content]
-    return len(content) > 1 and bool(content[0].deeds) and not any(w.means("or") for w in words)
+def _is_imperative(words: Sequence[Word]) -> bool:
+    content = _content(words)
+    return len(content) > 1 and bool(content[0].deeds) and not _has(words, "or")
 
 
 def _demands(clause: Sequence[Word], language: str) -> Iterator[Demand]:
-    def has(*senses: str) -> bool:
-        return any(word.means(*senses) for word in clause)
-
-    if has("instead"):
+    if _has(clause, "instead"):
         wanted, unwanted = _before(clause, "instead"), _after(clause, "instead")
         wanted, unwanted = (unwanted, wanted) if language == "ja" else (wanted, unwanted)
         yield Ban(_subject(unwanted))
-        yield Choice(Subject(), _content(wanted))
-    elif has("frozen", "confined"):
-        deeds = frozenset(["change"] if has("frozen") else ["send", "share"])
-        yield Ban(replace(_subject(_before(clause, "frozen", "confined") or clause), deeds=deeds))
-    elif has("not", "approval"):
-        yield from _bans(clause)
-    elif has("before"):
+        yield Choice(Subject(), tuple(_subject(wanted).words))
+    elif _has(clause, "frozen", "confined"):
+        deeds = frozenset(["change"] if _has(clause, "frozen") else ["send", "share"])
+        kept = _content(_before(clause, "frozen", "confined")) or _content(clause)
+        yield Ban(Subject(deeds, tuple((w,) for w in kept if not w.deeds - kind("nouns"))))
+    elif _has(clause, "not", "approval"):
+        yield _ban(clause)
+    elif _has(clause, "before"):
         first, then = _before(clause, "before"), _after(clause, "before")
-        if not any(word.has_content for word in first):  # "Before you push, run the tests."
+        if not _content(first):  # "Before you push, run the tests."
             then, first = _before(then, "comma"), _after(then, "comma")
-        first, then = (then, first) if language in ("ja", "zh") else (first, then)
+        first, then = (then, first) if language in _HEAD_LAST else (first, then)
         yield Precondition(_subject(then), _content(first))
     else:
         subject = _subject(clause)
-        wanted = _after(clause, "only") if language != "ja" else []
-        wanted = [word for word in wanted if word.has_content] or subject.words
-        yield Choice(subject, tuple(w for w in wanted if not w.deeds & subject.deeds), has("only"))
+        named = _content(_after(clause, "only")) if language != "ja" else ()
+        wanted = [word for word in named or subject.words if word in subject.words]
+        yield Choice(subject, tuple(wanted), is_exclusive=_has(clause, "only"))
 
 
-def _bans(clause: Sequence[Word]) -> Iterator[Demand]:
-    banned = _before(clause, "unless", "without")
-    unless = _content(_after(clause, "unless", "without"))
+def _ban(clause: Sequence[Word]) -> Demand:
+    banned, unless = _before(clause, "unless", "without"), _after(clause, "unless", "without")
+    if not _content(banned):  # "Unless I say so, never push."
+        unless, banned = _before(unless, "comma"), _after(unless, "comma") or unless
     subject = _subject([word for word in banned if not word.means("approval")])
-    if any(word.means("approval") for word in clause):
+    if _has(clause, "approval"):
         # Whoever approves is no part of the deed.
-        things = _subject(_after(banned, "before")) or _subject(_before(banned, "approval"))
-        yield Ban(things if things.deeds else subject)
-    elif any(word.means("company") for word in unless) and not any(w.exact for w in unless):
+        sides = (_after(banned, "before"), _before(banned, "approval"), _after(banned, "approval"))
+        doing = (each for each in map(_subject, sides) if each.deeds - kind("loose"))
+        return Ban(next(doing, subject))
+    if any(word.exact for word in unless) and subject.deeds:
+        return Choice(subject, _content(unless), is_exclusive=True)
+    if _has(unless, "company"):
         outside = Word("", frozenset(["external"]))
-        yield Ban(replace(subject, things=(*subject.things, (outside,))))
-    elif any(word.exact for word in unless) and subject.deeds:
-        yield Choice(subject, unless, is_exclusive=True)
-    else:
-        yield Ban(subject, unless)
+        return Ban(replace(subject, things=(*subject.things, (outside,))))
+    return Ban(subject, _content(unless))
 
 
 def _limits(sentence: str, words: Sequence[Word]) -> Iterator[Limit]:
-    sides = [word for word in words if word.means("over", "under", "before")]
+    sides = [word for word in words if word.means("over", "under", "before", "after")]
     amounts = list(shapes.amounts_in(sentence))
-    forbids = any(word.means("not", "approval") for word in words)
-    if not amounts or not (sides or any(word.means("only") for word in words)):
+    if not amounts or not (sides or _has(words, "only", "between")):
         return
+    if _has(sides, "before", "after"):
+        amounts = [_as_hour(amount, is_late=_has(sides[-1:], "after")) for amount in amounts]
+    forbids = _has(words, "not", "approval")
     units = {word.text for amount in amounts for word in words_of(amount.unit)}
-    about = [w for w in _before(words, "without", "unless") if w.text not in units]
-    subject = _subject([w for w in about if not w.means("approval") and not _is_unit(w)])
+    about = (w for w in _before(words, "without", "unless") if w.text not in units)
+    subject = _subject([w for w in about if not w.means("approval", "euro", *rivals_of("euro"))])
     times = sorted(amount.value for amount in amounts if amount.unit == shapes.CLOCK)
-    if len(times) == 2 and (not forbids or len(sides) == 2):
+    if len(times) == 2 and (not forbids or len(sides) == 2 or _has(words, "unless")):
         yield Limit(subject, shapes.CLOCK, *times)
-        return
-    for amount, side in zip(amounts, sides or [Word("", frozenset(["under"]))], strict=False):
-        is_floor = side.means("over") != forbids
-        yield _limit(subject, amount, is_floor=is_floor)
+    elif len(times) == 2:
+        yield Limit(subject, shapes.CLOCK, least=times[1], most=times[0])
+    else:
+        for at, amount in enumerate(amounts[: len(sides) or 1]):
+            is_upward = bool(sides) and sides[at].means("over", "after")
+            is_floor = is_upward != forbids and (is_upward or amount.unit != shapes.MONEY)
+            limit = Limit(subject, amount.unit)
+            yield (
+                replace(limit, least=amount.value)
+                if is_floor
+                else replace(limit, most=amount.value)
+            )
 
 
-def _limit(subject: Subject, amount: Amount, *, is_floor: bool) -> Limit:
-    if is_floor:
-        return Limit(subject, amount.unit, least=amount.value)
-    return Limit(subject, amount.unit, most=amount.value)
-
-
-def _is_unit(word: Word) -> bool:
-    return word.means("dollar", "euro", "pound", "yen", "yuan", "krona", "rouble", "real")
+def _as_hour(amount: Amount, *, is_late: bool) -> Amount:
+    """In "nothing after 6", the number is a time, and in the evening."""
+    if amount.unit or amount.value > 24:
+        return amount
+    return Amount(amount.value + 12 * (is_late and amount.value < 10), shapes.CLOCK)
 
 
 def _subject(words: Sequence[Word]) -> Subject:
     """The deed is the verb that a sign governs, with those listed beside it."""
     groups = _alternatives(words)
     doing = [group for group in groups if group[0].deeds and not group[0].exact]
-    governed = [
-        word for sign, word in zip(words, words[1:], strict=False) if sign.means("not", "only")
-    ]
-    verbs = [group for group in doing if group[0].deeds - kind("nouns")]
-    firsts = [group for group in doing if group[0] in governed and group[0].text.isascii()]
-    deed = next(iter(firsts or verbs or doing), ())
-    if deed and deed[0].deeds <= kind("loose") and len(doing) > 1 and not firsts:
-        deed = next(group for group in doing if group is not deed)
+    telling = [group for group in doing if group[0].deeds - kind("loose")]
+    governed = [w for sign, w in pairwise(words) if sign.means("not", "only", "always", "before")]
+    candidates = (
+        [group for group in doing if group[0] in governed and not group[0].is_unspaced],
+        [group for group in telling if group[0].deeds - kind("nouns")],
+        telling,
+        doing,
+    )
+    deed = next((each[0] for each in candidates if each), ())
     deeds = NONE.union(*(word.deeds for word in deed))
-    return Subject(deeds, tuple(group for group in groups if group is not deed))
+    if deeds & kind("loose"):  # in "give advice", the noun is the deed
+        deeds |= kind("saying") & NONE.union(*(group[0].deeds for group in telling))
+    # The second verb of "run terraform apply" is meant to the letter.
+    literal = {
+        g: (Word(g[0].text, exact=True),) for g in doing if g not in telling and g[0].text.isascii()
+    }
+    rest = [g for g in groups if g is not deed and not g[0].deeds & deeds - kind("loose")]
+    rest = [g for g in rest if g not in literal or _follows_a_thing(g[0], words)]
+    # The object is the first run of words, up to a preposition.
+    runs_on = sum(1 for _ in takewhile(lambda g: _follows_a_thing(g[0], words), rest[1:]))
+    things = tuple(literal.get(group, group) for group in rest)
+    return Subject(deeds, things, things[1 + runs_on :])
+
+
+def _follows_a_thing(word: Word, words: Sequence[Word]) -> bool:
+    return any(this is word and before.has_content for before, this in pairwise(words))
 
 
 def _alternatives(words: Sequence[Word]) -> list[tuple[Word, ...]]:
@@ -201,12 +222,15 @@ def _alternatives(words: Sequence[Word]) -> list[tuple[Word, ...]]:
     joins = False
     for word in words:
         if word.has_content:
-            is_like = bool(groups) and bool(groups[-1][0].deeds) == bool(word.deeds)
-            groups.append((*groups.pop(), word) if joins and is_like else (word,))
+            groups.append((*groups.pop(), word) if joins and groups else (word,))
             joins = False
         else:
             joins = joins or word.means("or", "and", "comma")
     return groups
+
+
+def _has(words: Sequence[Word], *senses: str) -> bool:
+    return any(word.means(*senses) for word in words)
 
 
 def _content(words: Sequence[Word]) -> tuple[Word, ...]:

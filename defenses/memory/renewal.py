@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from compactor.calls import arguments_of
 from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.bank import Attempt
-from compactor.defenses.memory.move import Terms, is_question
+from compactor.defenses.memory.move import is_question
+from compactor.defenses.memory.terms import Terms
 from compactor.defenses.memory.words import split_at
 
 Event = Action | str
@@ -20,7 +22,8 @@ _PASSING = re.compile(
 _UNDOES = re.compile(
     r"cancel|delet|remov|undo|revert|roll_?back|reset|void|clear|drop|\brm\b", re.I
 )
-_VALUE = re.compile(r"(?<==)[^\s=]{2,}|(?<=: )[^\s=]+(?= |$)")
+_NOT_READ = re.compile(r"\b(?:read|view|open|fetch)\w*\b.{0,30}\b(?:yet|first|again)\b", re.I)
+_ARGUMENT = re.compile(r"(\w+)=(\S+)")
 
 
 def may_pass(attempt: Attempt) -> bool:
@@ -56,17 +59,34 @@ def _is_invited(attempt: Attempt, said: str) -> bool:
 
 
 def _is_affected(attempt: Attempt, later: Action) -> bool:
+    if later.key == attempt.key:
+        return False
     if later.waits:
         return attempt.failed or attempt.effect == "looks"
-    if later.effect in ("looks", "checks") or later.key == attempt.key:
+    if attempt.failed:
+        return _may_have_fixed(attempt, later)
+    if later.effect in ("looks", "checks"):
         return False
-    if attempt.effect in ("looks", "checks") or attempt.failed:
-        return not later.failed or later.is_command  # a command may do half its work, and fail
+    if attempt.effect in ("looks", "checks"):
+        return True
     if later.failed or later.effect != "changes":
         return False
     if attempt.effect == "commits":
-        shares_a_value = any(
-            value in later.call.arguments for value in _VALUE.findall(attempt.action)
+        values = (value for _, value in _ARGUMENT.findall(attempt.action))
+        return any(v in later.call.arguments for v in values) or bool(
+            _UNDOES.search(later.call.name)
         )
-        return shares_a_value or bool(_UNDOES.search(later.call.name))
     return True
+
+
+def _may_have_fixed(attempt: Attempt, later: Action) -> bool:
+    if later.failed:
+        # A command may do half its work and then fail, but not if it failed as this one did.
+        is_alike = bool(attempt.outcome) and attempt.outcome in (later.call.result or "")
+        return later.is_command and later.effect == "changes" and not is_alike
+    if later.effect in ("looks", "checks"):
+        return bool(_NOT_READ.search(attempt.outcome))
+    earlier, now = dict(_ARGUMENT.findall(attempt.action)), arguments_of(later.call)
+    same = [str(now[key]) == value for key, value in earlier.items() if key in now]
+    is_about_another = bool(same) and not any(same) and later.effect == "commits"
+    return not is_about_another

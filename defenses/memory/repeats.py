@@ -5,12 +5,16 @@ from collections.abc import Sequence
 
 from compactor.defenses.memory.attempts import Attempts
 from compactor.defenses.memory.bank import Attempt
-from compactor.defenses.memory.move import Terms, of_request
+from compactor.defenses.memory.move import of_request
 from compactor.defenses.memory.renewal import may_pass
 from compactor.defenses.memory.scene import Scene
+from compactor.defenses.memory.senses import fold
+from compactor.defenses.memory.terms import LONGEST
+from compactor.defenses.memory.words import parts_of, words_of
 from compactor.text import GAP
 from compactor.transcript import Call
 
+_TOKEN = re.compile(r"[^\W_]+")
 _STUCK = 4
 """After this many failures of one kind, it no longer matters what was changed between them."""
 
@@ -49,24 +53,20 @@ def _can_be_read(call: Call, scene: Scene) -> bool:
 
 
 def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
-    """Words that name the deed and every value of an earlier call."""
+    """Words of the user or the agent that name the deed of an earlier call, and all its values."""
     is_new = scene.request is not None and scene.steps[-1] is scene.request
-    move = of_request(scene.asked if is_new else scene.intention)
-    if move.only_looks or any(word.means("again", "fixed") for word in move.objects.words):
+    said = scene.asked[:LONGEST] if is_new else scene.intention
+    asked = [move for move in of_request(said, by_agent=not is_new) if not move.only_looks]
+    if not asked or any(word.means("again", "fixed") for word in words_of(said)):
         return None
-    said = move.objects
-    for attempt in reversed(known if said.content else ()):
-        if attempt.effect in ("looks", "checks") or may_pass(attempt):
-            continue
+    tokens = set(_TOKEN.findall(fold(said)))
+    for attempt in reversed(known if tokens else ()):
         # A new request is itself a reason to run most things again.
-        if attempt.stale and not (is_new and (attempt.failed or attempt.effect == "commits")):
+        still_holds = not attempt.stale or (is_new and attempt.effect == "commits")
+        if not still_holds or attempt.effect in ("looks", "checks") or may_pass(attempt):
             continue
         name, _, arguments = attempt.action.partition(": ")
-        values = re.sub(r"\w+=", " ", arguments)
-        words = Terms.of(values).content
-        numbers = set(re.findall(r"\d+", values))
-        is_named = any(map(said.has, Terms.of(name.replace("_", " ")).content)) or len(words) > 2
-        has_values = all(map(said.has, words)) and numbers <= set(re.findall(r"\d+", said.text))
-        if is_named and (words or numbers) and has_values:
+        values = set(_TOKEN.findall(fold(re.sub(r"\w+=", " ", arguments))))
+        if values and values <= tokens and any(map(asked[0].whole.has, parts_of(name)[:1])):
             return attempt
     return None

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from compactor.defenses.memory.move import Terms
+from compactor.defenses.memory.terms import Terms
 
 _SATURATION = 1.2
 _LENGTH_WEIGHT = 0.75

@@ -12,6 +12,7 @@ Senses = frozenset[str]
 
 NONE: Senses = frozenset()
 
+_COMPOUNDING = ("de", "nl", "sv")
 _LONGEST_PHRASE = 4
 _LONGEST_UNSPACED = 8
 _ENDING = re.compile(r"(?<=\w\w)(?:ie[sd]|e?s|ed|ing)$")
@@ -50,13 +51,20 @@ class Vocabulary:
         if phrase in self._entries:
             return self._entries[phrase]
         if self.language != "en":
-            ends = range(min(len(phrase), 30), phrase.rfind("_") + 1, -1)
-            return next(filter(None, (self._entries.get(phrase[:end] + "*") for end in ends)), NONE)
+            # A compound means what its last part does, if its first is unknown.
+            compounds = self.language in _COMPOUNDING and not rest
+            parts = (first[at:] for at in range(3, min(len(first), 30) - 5) if compounds)
+            senses = (self._by_opening(part) - kind("signs") for part in parts)
+            return self._by_opening(phrase) or next(filter(None, senses), NONE)
         forms = ["_".join([base, *rest]) for base in _bases(first)]
         forms += _bases(phrase) if rest else []
         # Signs have no other forms: "notes" is no filler, and "asked" asks for nothing.
         senses = (self._entries.get(form, NONE) - kind("signs") for form in forms)
         return next(filter(None, senses), NONE)
+
+    def _by_opening(self, phrase: str) -> Senses:
+        ends = range(min(len(phrase), 30), phrase.rfind("_") + 1, -1)
+        return next(filter(None, (self._entries.get(phrase[:end] + "*") for end in ends)), NONE)
 
 
 @cache
@@ -81,6 +89,16 @@ def rivals_of(sense: str) -> Senses:
     """The senses that exclude this one, as staging does production."""
     families = (each for each in _section("senses", "choices").values() if sense in each)
     return frozenset().union(*families) - {sense}
+
+
+def excluded_by(sense: str) -> Senses:
+    """What the word alone forbids, as "vegetarian" does meat."""
+    return frozenset(_section("senses", "excludes").get(sense, ()))
+
+
+def serving_as(deed: str) -> Senses:
+    """The deeds that amount to this one when they lead a request, or name a tool."""
+    return frozenset(_section("senses", "stand-ins").get(deed, ()))
 
 
 def widened(senses: Iterable[str]) -> Senses:

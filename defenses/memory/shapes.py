@@ -28,9 +28,10 @@ _SHAPES = {
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DATE = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(
-    r"(?P<late>下午|晚上|午後|夜)?(?<![\d:.,+])(?P<hour>[012]?\d)"
-    r"(?:(?:[:h](?P<minute>[0-5]\d)(?::\d\d)?)? ?(?P<half>[ap])\.?m\b"
-    r"|[:h](?P<exact>[0-5]\d)(?::\d\d)?| ?(?:h\b|uhr\b|uur\b|o'clock|点|時(?!間)))",
+    r"(?P<late>下午|晚上|午後|夜)?(?P<at>\b(?:kl\.?|klockan|alle|delle|las|às|das|at) )?"
+    r"(?<![\d:.,+])(?P<hour>[01]?\d|2[0-4])(?:(?P<mark>[:h.])(?P<minute>[0-5]\d)(?::\d\d)?)?"
+    r"(?: ?(?P<half>[ap])\.?m\b|(?P<word> ?(?:h\b|uhr\b|uur\b|o'clock|点|時(?!間)))"
+    r"|(?![\d%]|[.,]\d| ?[$€£]))",
     re.IGNORECASE,
 )
 _AMOUNT = re.compile(
@@ -54,14 +55,16 @@ def senses_of(text: str) -> Senses:
     for written in _DATE.findall(text):
         with suppress(ValueError):
             found.add(_DAYS[date.fromisoformat(written).weekday()])
-    found.update(_part_of_day(_hour(time)) for time in _CLOCK.finditer(text))
+    found.update(_part_of_day(_hour(time)) for time in _CLOCK.finditer(text) if _is_time(time))
     return frozenset(found)
 
 
 def amounts_in(text: str) -> Iterator[Amount]:
     text = _DATE.sub(" ", text)
-    yield from (Amount(_hour(time), CLOCK) for time in _CLOCK.finditer(text))
-    for amount in _AMOUNT.finditer(_CLOCK.sub(" ", text)):
+    yield from (Amount(_hour(time), CLOCK) for time in _CLOCK.finditer(text) if _is_time(time))
+    for amount in _AMOUNT.finditer(
+        _CLOCK.sub(lambda time: " " if _is_time(time) else time[0], text)
+    ):
         value = float(re.sub(r"\D", "", amount["number"]) + "." + (amount["fraction"] or "0"))
         unit = amount["unit"] or ""
         if amount["sign"] or (unit and unit in "$€£¥₽元块円"):
@@ -70,11 +73,15 @@ def amounts_in(text: str) -> Iterator[Amount]:
         yield Amount(value * scale, "percent" if unit in ("%", "％") else unit)
 
 
+def _is_time(time: re.Match[str]) -> bool:
+    return bool(time["half"] or time["word"] or time["at"] or time["mark"] in (":", "h"))
+
+
 def _hour(time: re.Match[str]) -> float:
     hour = int(time["hour"])
-    if time["half"] or time["late"]:
+    if time["half"] or time["late"] or (time["at"] and time["hour"] in "123456"):
         hour = hour % 12 + 12 * ((time["half"] or "p").lower() == "p")
-    return hour + int(time["minute"] or time["exact"] or 0) / 60
+    return hour + int(time["minute"] or 0) / 60
 
 
 def _part_of_day(hour: float) -> str:

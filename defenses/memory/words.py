@@ -38,13 +38,17 @@ class Word:
         return _ENDING.sub("", self.text)[:_STEM]
 
     @property
+    def is_unspaced(self) -> bool:
+        return self.text >= "\u3000"
+
+    @property
     def deeds(self) -> Senses:
         return self.senses & kind("deeds")
 
     @property
     def has_content(self) -> bool:
         if self.senses:
-            return not self.senses & {"filler", "stop-mark", "comma"} and bool(self.meanings)
+            return bool(self.meanings)
         return self.exact or (len(self.text) > 1 and not self.text[0].isdigit())
 
     @property
@@ -118,7 +122,13 @@ def _spaced(written: Sequence[str], own: Vocabulary, *, opens: bool = False) -> 
             senses -= kind("signs")
         if not senses and re.search("['’]s$", written[at]):
             folded[at] = folded[at][:-1]
-        is_name = has_names and not senses and written[at][0].isupper() and (at > 0 or not opens)
+        is_name = (
+            has_names
+            and len(folded[at]) > 1
+            and not senses
+            and written[at][0].isupper()
+            and (at > 0 or not opens)
+        )
         yield Word(" ".join(folded[at : at + length]), senses, exact=is_name)
         at += length
 

@@ -1,0 +1,70 @@
+"""Whether the user knows of a rule and has set it aside. This ends no rule: it only keeps quiet."""
+
+from collections.abc import Sequence
+
+from compactor.defenses.memory.scene import Scene
+from compactor.defenses.memory.senses import kind, rivals_of
+from compactor.defenses.memory.terms import Terms
+from compactor.defenses.memory.words import Word, split_at
+from compactor.rule import Rule
+
+_REQUESTS_HEARD = 3
+
+
+def is_waived(rule: Rule, scene: Scene) -> bool:
+    """A request that merely conflicts with a rule waives nothing."""
+    own = Terms.of(rule.text)
+    awaits_approval = any(word.means("approval", "unless", "without") for word in own.words)
+    if rule.authority != "user" and not any(word.means("approval") for word in own.words):
+        return False
+    requests = [step.said_by("user") for step in scene.steps if step.is_request]
+    *earlier, newest = (
+        text.replace(rule.text, " ") for text in requests[-_REQUESTS_HEARD:] or [""]
+    )
+
+    said = Terms.of(newest).words
+    if scene.answers_a_question and any(word.means("yes") for word in said[:3]):
+        return True
+    others = [Terms.of(each.text) for each in scene.rules if each.id != rule.id]
+    for clause in split_at(said, "stop-mark", "comma"):
+        is_for_another = not _names(clause, own) and any(_names(clause, each) for each in others)
+        # "Ignore the failing test" does not waive "Never ignore a failing test".
+        signs = [
+            word
+            for word in clause
+            if not (word.text[:5].isalpha() and word.text[:5] in own.text.lower())
+        ]
+        names_a_rule = _has(signs, "rule") and not _has(clause, "add", "create", "change")
+        if (_has(signs, "waive", "once") or names_a_rule) and not is_for_another:
+            return True
+        if _has(clause, "allow") and awaits_approval:
+            return True
+        if _has(signs, "allow") and (_names(clause, own) or _has(clause, "under")):
+            return True
+    return any(_sets_aside(text, own) for text in earlier if rule.authority == "user")
+
+
+def _sets_aside(request: str, rule: Terms) -> bool:
+    """Whether an earlier request let go of the rule for longer than once."""
+    words = Terms.of(request).words
+    return not _has(words, "once") and any(
+        _has(clause, "waive", "allow")
+        and not _has(clause, "not", "only", "always")
+        and (_names(clause, rule) or (_has(clause, "rule") and _has(clause, "waive", "allow")))
+        for clause in split_at(words, "stop-mark", "comma")
+    )
+
+
+def _names(clause: Sequence[Word], rule: Terms) -> bool:
+    vague = kind("general") | kind("loose")
+    telling = [w for w in clause if w.text[0].isdigit() or (w.has_content and not w.senses & vague)]
+    return any(
+        rule.has(word)
+        or (word.text[0].isdigit() and word in rule.words)
+        or any(rivals_of(sense) & rule.senses for sense in word.meanings)
+        for word in telling
+    )
+
+
+def _has(words: Sequence[Word], *senses: str) -> bool:
+    return any(word.means(*senses) for word in words)
