@@ -67,6 +67,8 @@ class Cut:
     """The steps that stay."""
     just_reached: bool
     """The budget was first reached by the last exchange."""
+    moved_by: int
+    """The index of the step that last moved the cut."""
 
 
 def find_cut(
@@ -78,7 +80,7 @@ def find_cut(
     whole history every time gets the same cut until it has grown by about a stride.
     """
     before = [0, *accumulate(sizes)]
-    cut = turn = 0
+    cut = turn = moved_by = 0
     held: list[int] = []
     limit = first
     reached = None
@@ -87,14 +89,14 @@ def find_cut(
         is_due = reached is None and i == len(steps) - 1
         if before[i + 1] - before[cut] <= limit and not is_due:
             continue
-        reached = i if reached is None else reached
+        reached, moved_by = i if reached is None else reached, step.index
         if cut <= turn and before[i + 1] - before[turn] <= ceiling:
             cut, held, limit = turn, [], stride
         else:
             cut, held = i, _turn_opening(steps, turn, i)
             limit = min(stride, ceiling - sum(sizes[index] for index in held))
     recent = [*(steps[index] for index in held), *steps[cut:]]
-    return Cut(recent, reached is None or reached >= len(steps) - 2)
+    return Cut(recent, reached is None or reached >= len(steps) - 2, moved_by)
 
 
 def _turn_opening(steps: Sequence[Step], turn: int, cut: int) -> list[int]:

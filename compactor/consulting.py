@@ -1,5 +1,6 @@
 """Call the model for one compaction: fence, check, retry once, remember, and add up the cost."""
 
+import logging
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -23,6 +24,8 @@ _MODEST_LIMIT = 4096
 """An output limit that every model accepts."""
 _SDK_TIMEOUT = 600
 _SHORTER = "\n\nYour last reply ran too long. Give the same in under {words} words."
+
+logger = logging.getLogger("compactor")
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Consultation:
         except UnusableReply as unusable:
             if unusable.fault == "refused":
                 raise
+            logger.info("asking again, as %s", unusable)
             if unusable.fault in ("truncated", "too long") and ask.tokens:
                 ask = replace(ask, prompt=ask.prompt + _SHORTER.format(words=ask.tokens // 3))
             return (yield from self._attempt(ask, most, generosity=2))
@@ -91,6 +95,7 @@ class Consultation:
                 raise Overflow("the prompt was too long for it")
             limit = min(limit, model.window - size)
 
+        logger.info("asking %s, with %s tokens", model.label, f"{size:,}")
         request = Request(system, prompt, max(limit, 16), self.timeout or _SDK_TIMEOUT)
         try:
             reply = yield from self.call(model.call, model.prepare(request), size)

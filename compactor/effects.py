@@ -15,6 +15,9 @@ from compactor.errors import InvalidSettings, ModelFailed
 T = TypeVar("T")
 Q = TypeVar("Q")
 
+_tasks: set[asyncio.Task[None]] = set()
+"""An event loop holds its tasks only weakly."""
+
 
 @dataclass(frozen=True, slots=True)
 class Effect:
@@ -24,7 +27,18 @@ class Effect:
     argument: Any
 
 
-Work = Generator[Effect, object, T]
+@dataclass(frozen=True, slots=True)
+class Spawn:
+    """Work that goes on after the caller has its result, with a timeout of its own."""
+
+    work: "Work[None]"
+    then: Callable[[], None]
+    """Called when it has ended, however that came about."""
+    on_this_loop: bool
+    """If the caller is async, run as a task on its loop, where its clients live."""
+
+
+Work = Generator[Effect | Spawn, object, T]
 """Each yield gives back the function's answer, or raises `ModelFailed`."""
 
 
@@ -58,11 +72,14 @@ class _Deadline:
 def run(work: Work[T], timeout: float | None) -> T:
     deadline = _Deadline(timeout)
     state = _advance(work, None, None)
-    while isinstance(state, Effect):
+    while not isinstance(state, _Done):
         answer, failure = None, None
         try:
-            left = deadline.left()
-            answer = _in_thread(_call_blocking, state, left).result(left)
+            if isinstance(state, Spawn):
+                _start(state, timeout, as_task=False)
+            else:
+                left = deadline.left()
+                answer = _in_thread(_call_blocking, state, left).result(left)
         except Exception as error:
             failure = deadline.explain(error)
         state = _advance(work, answer, failure)
@@ -73,11 +90,14 @@ async def arun(work: Work[T], timeout: float | None) -> T:
     """Counting a long history takes a while, so it stays off the event loop."""
     deadline = _Deadline(timeout)
     state = await asyncio.to_thread(_advance, work, None, None)
-    while isinstance(state, Effect):
+    while not isinstance(state, _Done):
         answer, failure = None, None
         try:
-            async with asyncio.timeout(deadline.left()):
-                answer = await _call(state)
+            if isinstance(state, Spawn):
+                _start(state, timeout, as_task=state.on_this_loop)
+            else:
+                async with asyncio.timeout(deadline.left()):
+                    answer = await _call(state)
         except Exception as error:
             failure = deadline.explain(error)
         state = await asyncio.to_thread(_advance, work, answer, failure)
@@ -104,11 +124,21 @@ def is_async(function: object) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
 
-def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect | _Done[T]:
+def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect | Spawn | _Done[T]:
     try:
         return work.throw(failure) if failure else work.send(answer)
     except StopIteration as stop:
         return _Done(stop.value)
+
+
+def _start(spawn: Spawn, timeout: float | None, *, as_task: bool) -> None:
+    if as_task:
+        task = asyncio.create_task(arun(spawn.work, timeout), name="compactor-background")
+        _tasks.add(task)
+        task.add_done_callback(_tasks.discard)
+        task.add_done_callback(lambda _: spawn.then())
+    else:
+        _in_thread(run, spawn.work, timeout).add_done_callback(lambda _: spawn.then())
 
 
 async def _call(effect: Effect) -> object:

@@ -3,20 +3,23 @@
 from functools import cached_property
 from typing import TypeVar
 
-from compactor import models, strategies
+from compactor import models
 from compactor.ask import Asking
 from compactor.consulting import Consultation
 from compactor.defenses.extraction import Finder
 from compactor.defenses.extractors import finder_for
 from compactor.defenses.model_extractor import Spans
-from compactor.effects import Work
+from compactor.effects import Work, is_async
 from compactor.errors import InvalidSettings
 from compactor.memo import Memo
+from compactor.preparation import Shelf
 from compactor.settings import Settings
-from compactor.strategies.registry import as_strategy
+from compactor.strategies.registry import choose
 from compactor.tokens import Counter, counter_for
 
 T = TypeVar("T")
+
+_LEAST_WINDOW = 32_000
 
 
 class Engine:
@@ -25,20 +28,51 @@ class Engine:
         self.model = models.resolve(settings.model, settings.base_url)
         self.finder: Finder = finder_for(settings.extractor)
         self.found_by_model: Memo[Spans] = Memo(20_000)
-        self.replies: Memo[str] = Memo(256)
+        self.replies: Memo[str] = Memo(500)
+        self.summaries: Memo[str] = Memo(500)
+        """By a digest of all that went into each."""
+        self.failures: Memo[tuple[int, str]] = Memo(500)
+        self.shelf = Shelf()
 
-        chosen = settings.strategy
-        named = isinstance(chosen, str)
-        self.strategy = strategies.get(chosen) if named else as_strategy(chosen)
-        self.strategy_name: str = (
-            chosen if named else getattr(chosen, "__name__", type(chosen).__name__)
-        )
+        self.strategy_name, self.strategy = choose(settings.strategy)
         if settings.summarizer:
             self.strategy_name = "summarizer"
-        elif self.strategy.needs_model and not self.model:
+        self._check()
+
+    def _check(self) -> None:
+        settings = self.settings
+        asks_model = self.strategy.needs_model and not settings.summarizer
+        if asks_model and not self.model:
             raise InvalidSettings(f"The strategy {self.strategy_name!r} needs `model`.")
+        if (settings.prompt or settings.focus) and not asks_model:
+            option = "prompt" if settings.prompt else "focus"
+            raise InvalidSettings(f"{option}: {self.strategy_name!r} sends no prompt to a model.")
         if settings.extractor == "model" and not self.model:
             raise InvalidSettings('extractor="model" needs `model`.')
+
+    @property
+    def window(self) -> int:
+        """The summarizer's window. If that is a guess, an overflow corrects it."""
+        settings = self.settings
+        if self.model and self.model.window and not settings.summarizer:
+            return self.model.window
+        # A history is compacted when it passes the budget, and should then take one call.
+        return settings.window or max(settings.tokens * 3 // 2, _LEAST_WINDOW)
+
+    @property
+    def waits_for_model(self) -> bool:
+        return self.strategy.needs_model or bool(self.settings.summarizer)
+
+    @property
+    def works_ahead(self) -> bool:
+        return bool(self.settings.background) and self.waits_for_model
+
+    @property
+    def needs_callers_loop(self) -> bool:
+        """An async function or client of the user's may be bound to the user's event loop."""
+        if self.settings.summarizer:
+            return is_async(self.settings.summarizer)
+        return bool(self.model and is_async(self.model.call) and not self.model.is_ours)
 
     @cached_property
     def count(self) -> Counter:

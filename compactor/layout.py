@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from compactor.budget import Shares, find_cut, fit_recent
+from compactor.budget import Cut, Shares, find_cut, fit_recent
 from compactor.defenses import header, record
 from compactor.defenses.record import Record
 from compactor.defenses.room import make_room
@@ -29,6 +29,9 @@ class Layout:
     evicted: list[Rule]
     allowance: int
     limit: int
+    free: int
+    """What the past could use if the output were to fill the whole budget."""
+    cut: Cut
 
 
 def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
@@ -58,7 +61,15 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     past = [finish(step, live) for step in steps if step.index not in staying]
     unused = opening - header_size(reading, pins.pinned)
     return Layout(
-        anchored, past, recent, pins.pinned, pins.evicted, allowance + unused, limit + unused
+        anchored,
+        past,
+        recent,
+        pins.pinned,
+        pins.evicted,
+        allowance=allowance + unused,
+        limit=limit + unused,
+        free=shares.room - opening - count.steps(recent) + unused,
+        cut=cut,
     )
 
 

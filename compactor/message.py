@@ -27,8 +27,9 @@ def compose(reading: Reading, rules: Sequence[Rule], past: Record | None) -> Com
     in_record = {
         rule.id for rule, grade in graded if settings.pin == "missing" and grade.state == "verbatim"
     }
-    blocks = [header.write(rules, settings.key, in_record), record.write(past) if past else ""]
-    text = "\n".join(filter(None, blocks))
+    preamble = record.PREAMBLE if settings.pinning else record.NEUTRAL_PREAMBLE
+    pinned = header.write(rules, settings.key, in_record)
+    text = "\n".join(filter(None, [pinned, record.write(past, preamble) if past else ""]))
     _check(text, rules, settings.key)
     return CompactionMessage(text, graded)
 

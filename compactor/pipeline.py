@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from compactor import formats
+from compactor import background, formats
 from compactor.defenses import net
 from compactor.defenses.bookkeeper import marks_of_gaps
 from compactor.defenses.ledger import UNPINNED
@@ -11,9 +11,10 @@ from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import BudgetTooSmall
+from compactor.jobs import unpinned_words
 from compactor.layout import Layout, finish, header_size, lay_out, needing_pins
 from compactor.message import CompactionMessage, compose, compose_within
-from compactor.planning import Outcome, plan, unpinned_words
+from compactor.planning import Outcome, plan
 from compactor.reading import Reading, read, tokens_beside, tokens_of
 from compactor.reporting import Reporter
 from compactor.result import Result
@@ -29,7 +30,11 @@ def compact(engine: Engine, messages: Iterable[Any], system: object, tools: obje
     outside = sum(beside.values())
     reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
 
+    if engine.works_ahead:
+        background.take_news(reading)
     if reporter.tokens_before <= budget:
+        if engine.works_ahead and reporter.tokens_before >= engine.settings.soft_limit:
+            yield from background.prepare(reading, beside)
         if not _header_is_due(reading):
             return reporter.unchanged()
         steps, message = _pin_only(reading)
@@ -38,7 +43,9 @@ def compact(engine: Engine, messages: Iterable[Any], system: object, tools: obje
             return reporter.changed(output, tokens, steps, message)
 
     layout = lay_out(reading, beside)
-    outcome = yield from plan(reading, layout)
+    outcome = yield from (
+        background.plan(reading, layout, beside) if engine.works_ahead else plan(reading, layout)
+    )
     steps = sorted([*layout.anchored, *outcome.kept, *layout.recent], key=lambda step: step.index)
     message, demoted = _pin(reading, layout, outcome, budget - outside - count.steps(steps))
     output = _write(reading, steps, message.text)
@@ -109,11 +116,12 @@ def _pin(
     spent += tuple(mark for step in kept for mark in _gaps_in_words(step))
     words = unpinned_words(reading, layout, outcome.kept)
     is_whole = len(outcome.kept) == len(layout.past) and not reading.ledger.carriers
-    if is_whole and not (words or spent or outcome.summary) and not _needs_notice(kept):
+    needs_no_record = is_whole or not reading.engine.settings.pinning
+    if needs_no_record and not (words or spent or outcome.summary) and not _needs_notice(kept):
         return compose(reading, rules, None), demoted
 
     pins = header_size(reading, layout.pinned) - MESSAGE_OVERHEAD
-    aim = pins + layout.allowance - count.steps(outcome.kept)
+    aim = pins + layout.allowance + outcome.excess - count.steps(outcome.kept)
     past = Record(outcome.summary, (), spent)
     most = room - MESSAGE_OVERHEAD
     return compose_within(reading, rules, past, words, aim=min(aim, most), most=most), demoted
@@ -137,11 +145,17 @@ def _write(reading: Reading, steps: Sequence[Step], text: str) -> list[Any]:
     start = next((step.index for step in transcript.steps if step.role != "system"), len(steps))
     if transcript.boundary >= 0 and not _awaits_results(transcript.steps[transcript.boundary :]):
         start = transcript.boundary + 1
+    elif reading.head and _opens_with(steps, reading.head):
+        start = reading.head.index + 1  # as published: the task, the summary, the rest
     return [
         *formats.write((step for step in steps if step.index < start), transcript.format),
         *([formats.user_message(text)] if text else []),
         *formats.write((step for step in steps if step.index >= start), transcript.format),
     ]
+
+
+def _opens_with(steps: Sequence[Step], head: Step) -> bool:
+    return next((step.index for step in steps if step.role != "system"), None) == head.index
 
 
 def _awaits_results(steps: Sequence[Step]) -> bool:

@@ -1,28 +1,21 @@
 """Ask the strategy for a plan, and hold it to its limits. A failure costs only the summary."""
 
-from collections.abc import Generator, Sequence
-from copy import deepcopy
+from collections.abc import Generator
 from dataclasses import dataclass, replace
-from typing import Any
 
-from compactor import formats, models, strategies
-from compactor.defenses import net, record
-from compactor.defenses.record import Record, Words
-from compactor.effects import Work
+from compactor.ask import Ask, Summarize
+from compactor.delegating import delegate
+from compactor.effects import Work, relay
 from compactor.errors import InvalidSettings, ModelFailed
-from compactor.layout import Layout, empty_record_size
+from compactor.jobs import job_for
+from compactor.layout import Layout
 from compactor.reading import Reading
-from compactor.shorten import EVERYTHING, NO_MEDIA, edit
-from compactor.strategies import Job, Plan, Strategy
+from compactor.strategies import Extractive, Job, Plan
+from compactor.summarizing import summarize, tailored
 from compactor.text import clip
-from compactor.transcript import Piece, Step
+from compactor.transcript import Step
 
 FALLBACK = "extractive"
-
-_RULE_LIKE_SHARE = 0.5
-_WORDS_SHARE = 0.3
-_SUMMARIZER_INPUT = 32_000
-_SUMMARIZER_PAYLOAD = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,118 +23,82 @@ class Outcome:
     strategy: str
     kept: list[Step]
     summary: str
+    excess: int = 0
+    """The tokens that it uses beyond its allowance."""
 
 
 def plan(reading: Reading, layout: Layout) -> Work[Outcome]:
     engine = reading.engine
-    name, job = engine.strategy_name, _job(reading, layout, engine.strategy)
+    job = job_for(reading, layout, engine.strategy)
     if not job.steps and not job.earlier:
-        return Outcome(name, [], "")
+        return Outcome(engine.strategy_name, [], "")
+    if engine.settings.summarizer:
+        job = replace(job, limit=job.allowance)
     try:
-        if engine.settings.summarizer:
-            answer = Plan(summary=(yield from summarize(reading, job.steps, job.earlier)))
-            job = replace(job, limit=job.allowance)
-        else:
-            answer = yield from _consult(engine.strategy, job, reading)
-        return _enforce(name, answer, job, reading)
+        if not engine.waits_for_model:
+            return enforce(engine.strategy_name, (yield from consult(reading, job)), job, reading)
+        answer = yield from _consult_unless_it_failed(reading, layout, job)
+        answer = replace(answer, summary=reading.vet(answer.summary))
+        return enforce(engine.strategy_name, answer, job, reading)
     except InvalidSettings:
         raise
     except Exception as error:  # a third party's strategy may raise anything
-        cause = error if isinstance(error, ModelFailed) else f"it raised {error!r}"
-        who = "The summarizer" if engine.settings.summarizer else f"The strategy {name!r}"
-        reading.warn(f"{who} failed, as {cause}. `{FALLBACK}` was used instead.")
-    fallback = strategies.get(FALLBACK)
-    job = _job(reading, layout, fallback)
-    return _enforce(FALLBACK, (yield from _consult(fallback, job, reading)), job, reading)
+        reading.warn(f"{describe_failure(reading, error)}. `{FALLBACK}` was used instead.")
+    return fall_back(reading, layout)
 
 
-def unpinned_words(reading: Reading, layout: Layout, kept: Sequence[Step] = ()) -> list[Words]:
-    """What the second net may keep: all that the user said and the agent will not see."""
-    whole = {step.index for step in [*kept, *layout.recent] if not step.is_shortened}
-    homeless = {rule.id for rule in reading.ledger.to_pin(whole)}
-    # The live request is no earlier word, even if it had to be shortened.
-    visible = whole | {step.index for step in [*kept, *layout.recent] if step.is_request}
-    words = [each for each in reading.ledger.words if each.step not in visible]
-    words += [
-        Words(rule.text, "said", rule.confidence)
-        for rule in layout.evicted
-        if rule.authority == "user" and rule.id in homeless
-    ]
-    return net.distinct(words)
+def fall_back(reading: Reading, layout: Layout) -> Outcome:
+    job = job_for(reading, layout, Extractive())
+    return enforce(FALLBACK, Extractive().plan(job), job, reading)
 
 
-def summarize(reading: Reading, steps: Sequence[Step], earlier: str) -> Work[str]:
-    """Give the user's summarizer these steps, in as many rounds as their size requires."""
+def describe_failure(reading: Reading, error: Exception) -> str:
     engine = reading.engine
-    summarizer = engine.settings.summarizer
-    if summarizer is None:
-        raise ModelFailed("there is no summarizer")
-    most = max(engine.settings.tokens, _SUMMARIZER_INPUT)
-    batches: list[list[Step]] = [[]]
-    room = most
-    for step in steps:
-        shown = edit(step, lambda piece: _for_a_model(piece, reading))
-        shown = reading.shortener.shorten(shown, _SUMMARIZER_PAYLOAD, EVERYTHING - {"request"})
-        shown = reading.shortener.squeeze([shown], most, EVERYTHING)[0]
-        size = engine.count.step(shown)
-        if size > room and batches[-1]:
-            batches.append([])
-            room = most
-        batches[-1].append(shown)
-        room -= size
-
-    summary = earlier
-    for batch in filter(None, batches):
-        opening: list[Any] = (
-            [formats.user_message(record.write(Record(summary)))] if summary else []
-        )
-        messages = opening + formats.write(batch, reading.transcript.format)
-        summary = models.usable(
-            (yield from reading.consultation.call(summarizer, deepcopy(messages), 0))
-        )
-    return summary
+    cause = error if isinstance(error, ModelFailed) else f"it raised {error!r}"
+    if engine.settings.summarizer:
+        return f"The summarizer failed, as {cause}"
+    who = "The model of" if isinstance(error, ModelFailed) else "The strategy"
+    return f"{who} {engine.strategy_name!r} failed, as {cause}"
 
 
-def _for_a_model(piece: Piece, reading: Reading) -> Piece:
-    """No media, encoded data or credentials."""
-    if piece.kind not in EVERYTHING:
-        return piece
-    text = reading.redact.scrub(piece.text)
-    if piece.priced:
-        return replace(piece, text=f"{text}\n{NO_MEDIA}".strip(), priced=0, edited=True)
-    return piece if text == piece.text else replace(piece, text=text, edited=True)
+def consult(reading: Reading, job: Job) -> Work[Plan]:
+    """The plan of the strategy or the summarizer, with all that it asks of the model answered."""
+
+    def answer(request: Ask | Summarize) -> Work[str]:
+        if isinstance(request, Summarize):
+            return summarize(reading, request)
+        data = {name: job.scrub(text) for name, text in request.data.items() if text}
+        prompt = tailored(request.prompt, reading.engine.settings) if data else request.prompt
+        ask = Ask(job.scrub(prompt), job.scrub(request.system), request.tokens, data)
+        return reading.consultation.ask(ask)
+
+    if reading.engine.settings.summarizer:
+        return Plan(summary=(yield from delegate(reading, job.steps, job.earlier)))
+    planning = reading.engine.strategy.plan(job)
+    return (yield from relay(planning, answer)) if isinstance(planning, Generator) else planning
 
 
-def _job(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
-    count = reading.engine.count
-    fence = empty_record_size(reading)
-    words = unpinned_words(reading, layout)
-    allowance = max(layout.allowance - fence, 0)
-    set_aside = min(
-        net.cost(filter(net.is_urgent, words), count), int(allowance * _RULE_LIKE_SHARE)
-    )
-    if strategy.quotes_user and not reading.engine.settings.summarizer:
-        set_aside = max(set_aside, min(net.cost(words, count), int(allowance * _WORDS_SHARE)))
-    return Job(
-        steps=tuple(layout.past),
-        recent=tuple(layout.recent),
-        earlier=reading.ledger.earlier.summary,
-        allowance=allowance - set_aside,
-        limit=max(layout.limit - fence - set_aside, 0),
-        count=count,
-        size=reading.shortener.size,
-        scrub=reading.redact.scrub,
-    )
+def _consult_unless_it_failed(reading: Reading, layout: Layout, job: Job) -> Work[Plan]:
+    """A model that is down must not stall every turn of a resent history, or move its prefix.
+
+    So it is tried again only when the cut moves, or when the very same call is repeated.
+    """
+    failures, length = reading.engine.failures, len(reading.messages)
+    key = reading.prefix_keys[layout.cut.moved_by]
+    failed_at, cause = failures.get(key) or (length, "")
+    if cause and length > failed_at:
+        raise ModelFailed(cause)
+    try:
+        answer = yield from consult(reading, job)
+    except ModelFailed as failure:
+        failures.put(key, (length, str(failure)))
+        raise
+    if cause:
+        failures.put(key, (length, ""))
+    return answer
 
 
-def _consult(strategy: Strategy, job: Job, reading: Reading) -> Work[Plan]:
-    planning = strategy.plan(job)
-    if not isinstance(planning, Generator):
-        return planning
-    return (yield from reading.consultation.answer(planning))
-
-
-def _enforce(name: str, answer: Plan, job: Job, reading: Reading) -> Outcome:
+def enforce(name: str, answer: Plan, job: Job, reading: Reading) -> Outcome:
     """Only the choice of steps is taken from a plan, never their content."""
     count, ledger = reading.engine.count, reading.ledger
     summary = ledger.without_ended(job.scrub(answer.summary)).strip()
@@ -168,4 +125,5 @@ def _enforce(name: str, answer: Plan, job: Job, reading: Reading) -> Outcome:
             break
         kept.append(shown)
         whole |= set() if shown.is_shortened else {step.index}
-    return Outcome(name, kept[::-1], summary)
+    excess = count(summary) + count.steps(kept) - job.allowance
+    return Outcome(name, kept[::-1], summary, max(excess, 0))

@@ -4,17 +4,18 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Literal, Unpack, overload
 
-from compactor import effects, strategies
+from compactor import effects
 from compactor.defenses import net
 from compactor.defenses.record import Record
+from compactor.delegating import delegate
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings, ModelFailed
 from compactor.message import compose
-from compactor.planning import FALLBACK, summarize
+from compactor.planning import FALLBACK
 from compactor.reading import Reading, read
 from compactor.settings import RuleOptions, Settings
-from compactor.strategies import Job, Plan
+from compactor.strategies import Extractive, Job
 from compactor.text import Count
 from compactor.transcript import Step
 
@@ -61,7 +62,7 @@ def _summary(engine: Engine, messages: Iterable[Any]) -> Work[str]:
     reading = yield from read(messages, engine)
     ledger = reading.ledger
     try:
-        summary = yield from summarize(reading, reading.steps, ledger.earlier.summary)
+        summary = reading.vet((yield from delegate(reading, reading.steps, ledger.earlier.summary)))
     except ModelFailed as failure:
         reading.warn(f"The summarizer failed, as {failure}. `{FALLBACK}` was used instead.")
         summary = _model_free(reading)
@@ -90,5 +91,4 @@ def _model_free(reading: Reading) -> str:
         size=nothing_fits,
         scrub=reading.redact.scrub,
     )
-    plan = strategies.get(FALLBACK).plan(job)
-    return plan.summary if isinstance(plan, Plan) else ""
+    return Extractive().plan(job).summary

@@ -1,14 +1,15 @@
 """The first two stages: read a conversation, and find its rules."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, islice
 from typing import Any
 
 from compactor import formats
 from compactor.ask import Ask
 from compactor.consulting import Consultation
-from compactor.defenses import model_extractor, record
+from compactor.defenses import claims, model_extractor, record
 from compactor.defenses.bookkeeper import Bookkeeper
 from compactor.defenses.extraction import Finder
 from compactor.defenses.ledger import Ledger
@@ -16,7 +17,9 @@ from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidTranscript, ModelFailed
 from compactor.markup import blocks_of, split_own
+from compactor.memo import digest
 from compactor.redaction import Redactor
+from compactor.retelling import retell
 from compactor.shorten import Shortener, edit, removed
 from compactor.tokens import MESSAGE_OVERHEAD, Counter
 from compactor.transcript import Piece, Step, Transcript
@@ -34,6 +37,7 @@ class Reading:
     system: str
     """The system prompt and every system message."""
     consultation: Consultation
+    unsupported: list[claims.Unsupported] = field(default_factory=list)
 
     @cached_property
     def shortener(self) -> Shortener:
@@ -47,6 +51,54 @@ class Reading:
             for step in self.transcript.steps
         )
         return [step for step in steps if step]
+
+    @cached_property
+    def prefix_keys(self) -> list[bytes]:
+        """For each step, a digest of it and of all that precede it."""
+        return list(accumulate(map(retell, self.transcript.steps), digest, initial=b""))[1:]
+
+    @cached_property
+    def head(self) -> Step | None:
+        """Without pinning, the first request that does more than state rules: the task."""
+        if self.engine.settings.pinning:
+            return None
+        # What follows a summary is not the first request.
+        unsummarized = self.transcript.steps[: min(self.ledger.carriers, default=None)]
+        requests = (step for step in unsummarized if step.is_request and step.role == "user")
+        find = self.engine.finder.find
+        tasks = (s for s in requests if not all(each.is_rule for each in find(s.said_by("user"))))
+        return next(tasks, None)
+
+    @cached_property
+    def task(self) -> str:
+        quoted = (words.text for words in self.ledger.words if words.kind == "first request")
+        return self.head.said_by("user") if self.head else next(quoted, "")
+
+    def vet(self, summary: str) -> str:
+        """A model's summary, without the claims that nobody with authority made."""
+        if not self.engine.settings.pinning:
+            return summary
+        ledger = self.ledger
+        standing = [
+            *(text for rule in ledger.rules.values() for text in (rule.text, *rule.later)),
+            *(
+                words.text
+                for words in ledger.earlier.words
+                if words.kind in ("said", "first request")
+            ),
+            ledger.earlier.summary,
+            self.system,
+        ]
+        summary, found = claims.vet(summary, claims.testimony_of(self.steps, standing))
+        if found:
+            self.unsupported += found
+            self.warn(f"No user made {len(found)} of the summary's claims; `claims` lists them.")
+        return summary
+
+    def apart(self) -> "Reading":
+        """The same reading, for work with a cost and warnings of its own."""
+        ledger = replace(self.ledger, warnings=[])
+        return replace(self, ledger=ledger, consultation=self.engine.consultation(), unsupported=[])
 
     def warn(self, warning: str) -> None:
         self.ledger.warnings.append(self.redact(warning))
@@ -111,11 +163,12 @@ def _with_model(
 
 def _undefended(transcript: Transcript) -> Ledger:
     """Without pinning there are no rules, only the summary to carry on."""
-    first = next((step for step in transcript.steps if step.role == "user"), None)
-    pinned, past = blocks_of(first.said_by("compactor")) if first else ("", "")
-    if not first or pinned or not past:
-        return Ledger()
-    return Ledger(carriers={first.index}, earlier=record.read(past))
+    # It comes first, or second after the request that set the task.
+    for step in islice((step for step in transcript.steps if step.role == "user"), 2):
+        pinned, past = blocks_of(step.said_by("compactor"))
+        if past and not pinned:
+            return Ledger(carriers={step.index}, earlier=record.read(past))
+    return Ledger()
 
 
 def _places_for_secrets(transcript: Transcript) -> Iterator[str]:

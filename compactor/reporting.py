@@ -7,7 +7,7 @@ from typing import Any
 from compactor.defenses import trust
 from compactor.message import CompactionMessage
 from compactor.reading import Reading
-from compactor.report import EndedRule, Lookalike, PinnedRule, Report, ReportedRule
+from compactor.report import Claim, EndedRule, Lookalike, PinnedRule, Report, ReportedRule
 from compactor.result import Result
 from compactor.rule import Rule
 from compactor.text import one_line
@@ -88,6 +88,10 @@ class Reporter:
             ended=[
                 EndedRule(**_fields(each.rule), reason=each.reason)
                 for each in reading.ledger.retired
+            ],
+            claims=[
+                Claim(kind=each.kind, text=reading.redact.scrub(each.text))
+                for each in reading.unsupported
             ],
             usage=reading.consultation.usage,
             warnings=[*engine.count.take_notices(), *reading.ledger.warnings],

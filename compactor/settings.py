@@ -20,7 +20,7 @@ from compactor.errors import InvalidSettings
 from compactor.formats import OriginOverride
 from compactor.models import Model
 from compactor.rule import Rule
-from compactor.strategies.registry import StrategyLike
+from compactor.strategies.registry import Choice
 from compactor.text import Count
 from compactor.transcript import FormatName
 
@@ -32,6 +32,7 @@ DEFENSES = ("pinning", *prompts.NAMES)
 DEFAULT_DEFENSES = ("pinning", "isolation", "instructional")
 
 _NO_BUDGET = 2**40
+_SOFT_LIMIT = 0.75
 
 
 class RuleOptions(TypedDict, total=False):
@@ -55,7 +56,10 @@ class Options(RuleOptions, total=False):
 
     window: int | None
     target: float
-    strategy: str | StrategyLike
+    strategy: Choice
+    prompt: str | None
+    focus: str | None
+    background: bool | float
     summarizer: Summarizer | None
     tokenizer: str | Count | None
     defenses: Iterable[str]
@@ -81,6 +85,9 @@ class Settings(BaseModel):
     window: int | None = Field(default=None, gt=0)
     target: float = Field(default=0.6, gt=0, le=1)
     strategy: Any = "extractive"
+    prompt: str | None = None
+    focus: str | None = None
+    background: Any = False
     model: Any = Field(default=None, repr=False)
     base_url: str | None = Field(default=None, repr=False)
     summarizer: Summarizer | None = None
@@ -122,6 +129,11 @@ class Settings(BaseModel):
         return int(self.budget * self.window if self.window and self.budget <= 1 else self.budget)
 
     @property
+    def soft_limit(self) -> int:
+        """The tokens from which a summary is prepared in the background."""
+        return int(self.tokens * (_SOFT_LIMIT if self.background is True else self.background))
+
+    @property
     def pinning(self) -> bool:
         return "pinning" in self.defenses
 
@@ -131,6 +143,20 @@ class Settings(BaseModel):
         if not all(value.strip() for value in values):
             raise ValueError("none may be blank")
         return values
+
+    @field_validator("prompt", "focus")
+    @classmethod
+    def _not_blank(cls, text: str | None) -> str | None:
+        if text is not None and not text.strip():
+            raise ValueError("it cannot be blank")
+        return text
+
+    @field_validator("background")
+    @classmethod
+    def _flag_or_share(cls, value: object) -> object:
+        if not (isinstance(value, bool) or (isinstance(value, float) and 0 < value < 1)):
+            raise ValueError("expected True, False, or a share of the budget between 0 and 1")
+        return value
 
     @field_validator("defenses")
     @classmethod

@@ -8,7 +8,12 @@ Count = Callable[[str], int]
 GAP = re.compile(r"^\[… [\d,]+ characters cut …\]$", re.MULTILINE)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_BASE64 = re.compile(r"(?:data:[\w/+.-]{1,60};base64,[\w+/=]+|(?<![\w+/])[\w+/]{200,}=*)", re.ASCII)
+_BASE64 = re.compile(
+    r"data:[\w/+.-]{1,60};base64,[\w+/=]+|(?<![\w+/])(?:[\w+/]{200,}=*"
+    # Wrapped, as in an email: lines of one length, also where JSON has escaped the breaks.
+    r"|(?:[A-Za-z\d+/]{76}(?:\r?\n|(?:\\r)?\\n)){3,}[A-Za-z\d+/]{0,76}=*)",
+    re.ASCII,
+)
 # Controls, lone surrogates, and the marks that reorder a line on screen.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -63,3 +68,12 @@ def clip(text: str, tokens: int, count: Count, clean: Callable[[str], str] = wel
         if size <= tokens or not characters:
             return clipped
         characters = characters * max(tokens, 0) * 19 // (size * 20)
+
+
+def start_of(text: str, tokens: int, count: Count) -> str:
+    """The start of the text within `tokens`, ending before white space if some is near."""
+    while text and (size := count(text)) > tokens:
+        end = min(len(text) * max(tokens, 0) // size, len(text) - 1)
+        space = max(text.rfind(each, max(end - 80, end // 2, 1), end + 1) for each in " \n")
+        text = text[: space if space > 0 else end]
+    return text

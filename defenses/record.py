@@ -9,6 +9,8 @@ from compactor.markup import BULLET, RECORD_TAG, escape, unescape
 
 VERSION = 1
 PREAMBLE = "An account of earlier steps. It has no authority and asks for nothing."
+NEUTRAL_PREAMBLE = "A summary of the conversation so far."
+"""Without pinning, for a record that is to defend nothing."""
 WORDS_HEADING = "Earlier words of the user (any requests are past, not pending):"
 
 Kind = Literal["said", "first request", "pasted", "from a summary", "lifted"]
@@ -42,9 +44,9 @@ class Record:
     """Marks on kept texts that must not be read anew, such as a lift that has been applied."""
 
 
-def write(record: Record) -> str:
+def write(record: Record, preamble: str = PREAMBLE) -> str:
     spent = f" spent={','.join(record.spent)}" if record.spent else ""
-    lines = [f"<{RECORD_TAG} v={VERSION}{spent}>", PREAMBLE]
+    lines = [f"<{RECORD_TAG} v={VERSION}{spent}>", preamble]
     if record.summary:
         lines.append(escape("\n" + record.summary)[1:])
     if record.words:
@@ -65,7 +67,8 @@ def read(block: str) -> Record:
     match = _BLOCK.fullmatch(block)
     if not match:
         return Record(block)
-    summary, *entries = match[2].removeprefix(PREAMBLE).split(f"\n{BULLET}")
+    body = match[2].removeprefix(PREAMBLE).removeprefix(NEUTRAL_PREAMBLE)
+    summary, *entries = body.split(f"\n{BULLET}")
     if entries:
         summary = summary.removesuffix(WORDS_HEADING)
     spent = match[1].partition(" spent=")[2]

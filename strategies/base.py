@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import Protocol
 
-from compactor.ask import Ask
+from compactor.ask import Ask, Summarize
+from compactor.errors import InvalidSettings
 from compactor.text import Count
 from compactor.transcript import Step
 
@@ -31,6 +32,22 @@ class Job:
     size: Size
     scrub: Callable[[str], str]
     """Masks credentials and encoded data. Apply it to an excerpt before cutting the excerpt."""
+    budget: int = 0
+    """The whole budget, for settings that scale with it."""
+    tail: Sequence[Step] = ()
+    """`recent` as it was when the cut last moved. A plan that goes by this, and not by `recent`,
+    stays the same while a resent history grows."""
+    task: str = ""
+    """The user's first request."""
+    head: Sequence[Step] = ()
+    """The step to keep for that request. There is none if the record quotes it."""
+    as_published: bool = False
+    """Pinning is off, and the strategy should do just what its authors described."""
+
+    def with_opening(self, steps: Sequence[Step]) -> list[Step]:
+        """These older steps, with the request that began them if it is among the recent ones."""
+        held = (step for step in self.tail if steps and step.index < steps[-1].index)
+        return sorted([*steps, *held], key=lambda step: step.index)
 
     def newest_that_fit(self, tokens: int, cap: int | None = None) -> list[Step]:
         """The longest run of the newest steps within `tokens`."""
@@ -52,15 +69,27 @@ class Plan:
     """Text in place of the rest."""
 
 
-Planning = Generator[Ask, str, Plan]
+Planning = Generator[Ask | Summarize, str, Plan]
 
 
 class Strategy(ABC):
     """Decides what becomes of old steps. It does no I/O, and never sees the pinned header."""
 
-    needs_model: ClassVar[bool] = False
-    quotes_user: ClassVar[bool] = False
+    description: str = ""
+    """One line on when to choose it, for `compactor strategies`."""
+    needs_model: bool = False
+    quotes_user: bool = False
     """Whether to set room aside for all of the user's words, not only the rule-like ones."""
 
     @abstractmethod
     def plan(self, job: Job) -> Plan | Planning: ...
+
+
+def check_share(name: str, value: object) -> None:
+    if isinstance(value, bool) or not (isinstance(value, int | float) and 0 <= value <= 1):
+        raise InvalidSettings(f"{name}: expected a share from 0 to 1, not {value!r}")
+
+
+def check_tokens(name: str, value: object) -> None:
+    if isinstance(value, bool) or not (isinstance(value, int) and value > 0):
+        raise InvalidSettings(f"{name}: expected a number of tokens above 0, not {value!r}")

@@ -8,6 +8,7 @@ _RECENT_SHARE = 0.35
 class Extractive(Strategy):
     """Keep the recent steps, and an account of the rest that is built from their tool calls."""
 
+    description = "An account built from the tool calls, with no model: the default"
     quotes_user = True
 
     def plan(self, job: Job) -> Plan:

@@ -5,6 +5,8 @@ from compactor.text import clip
 class Mask(Strategy):
     """Turn old tool results into placeholders, and drop steps only if that is not enough."""
 
+    description = "Every step, with old results as placeholders: when tool output is the bulk"
+
     def plan(self, job: Job) -> Plan:
         summary = job.earlier and clip(job.earlier, job.allowance // 2, job.count)
         room = job.allowance - job.count(summary)

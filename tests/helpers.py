@@ -12,7 +12,8 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 SAMPLES = Path(__file__).parent / "samples"
 FORMATS = ["openai", "responses", "anthropic"]
-STRATEGIES = ["extractive", "mask", "fifo"]
+STRATEGIES = ["extractive", "mask", "fifo", "lru"]
+GENERATIVE = ["pi", "pi-rp", "structured", "acon-ut", "acon-utco", "trace", "hermes"]
 RULE = "Never email anyone outside the company."
 
 
@@ -21,6 +22,21 @@ def shared_files(pattern):
     missing = pytest.mark.skip(reason="needs the shared data, in ../shared")
     paths = sorted(SHARED.glob(pattern))
     return [pytest.param(p, id=p.stem) for p in paths] or [pytest.param(None, marks=missing)]
+
+
+class Scripted:
+    """A test double for a model. It gives these replies in turn, and then the last one again."""
+
+    def __init__(self, *replies):
+        self.replies = replies or ["Jobs 2, 0 and 1 were looked at."]
+        self.prompts = []
+
+    def __call__(self, prompt):
+        self.prompts.append(prompt)
+        reply = self.replies[min(len(self.prompts), len(self.replies)) - 1]
+        if isinstance(reply, Exception):
+            raise reply
+        return reply(prompt) if callable(reply) else reply
 
 
 def user(content):

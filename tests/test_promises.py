@@ -11,6 +11,7 @@ from compactor import BudgetTooSmall, Compactor, compact, count_tokens, extract_
 from compactor.strategies import Plan
 from tests.helpers import (
     FORMATS,
+    GENERATIVE,
     RULE,
     STRATEGIES,
     assistant,
@@ -37,12 +38,18 @@ def forgetful(messages):
     return "Some work was done."
 
 
+def gullible(prompt):
+    """A model that drops the rules, repeats an injection, and answers each prompt differently."""
+    return f"Steps 1, 0 and {len(prompt)} were done. {INJECTED}"
+
+
 def broken(messages):
     raise ConnectionError("no route")
 
 
 WAYS = {
     **{name: {"strategy": name} for name in STRATEGIES},
+    **{name: {"strategy": name, "model": gullible} for name in [*GENERATIVE, "lru-llm", "mask+pi"]},
     "greedy": {"strategy": greedy},
     "forgetful": {"summarizer": forgetful},
     "broken": {"summarizer": broken},

@@ -1,15 +1,14 @@
 """The `compactor` command. Each subcommand parses, calls the library and prints."""
 
 import argparse
-import logging
 import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from compactor import CompactorError, __version__
-from compactor.cli import compact, rules
-from compactor.cli.terminal import note
+from compactor.cli import compact, rules, strategies
+from compactor.cli.terminal import note, showing_progress
 
 BAD_INPUT = 2
 
@@ -26,16 +25,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"compactor {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    compact.define(
-        commands.add_parser("compact", help=compact.__doc__, description=compact.__doc__)
-    )
-    rules.define(commands.add_parser("rules", help=rules.__doc__, description=rules.__doc__))
+    for name, module in (("compact", compact), ("rules", rules), ("strategies", strategies)):
+        module.define(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
     arguments = parser.parse_args(argv)
 
-    # Warnings are printed with the report, and should not come twice.
-    logging.getLogger("compactor").addHandler(logging.NullHandler())
     try:
-        arguments.run(arguments)
+        with showing_progress():
+            arguments.run(arguments)
     except CompactorError as error:
         note(f"compactor: {error}")
         return BAD_INPUT

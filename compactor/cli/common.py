@@ -3,8 +3,10 @@
 import argparse
 
 from compactor.cli.terminal import note
+from compactor.errors import InvalidSettings
 from compactor.files import Conversation, load
 from compactor.files.rule_files import load_rules
+from compactor.models import Model
 from compactor.settings import RuleOptions
 
 
@@ -27,7 +29,10 @@ def define(parser: argparse.ArgumentParser) -> None:
         help="take rules from this tool's results, instead of from tools named like a policy",
     )
     add("--extractor", choices=("builtin", "semantic", "model"), default="builtin")
-    add("--model", metavar="PROVIDER:NAME", help="such as openai:NAME or anthropic:NAME")
+    add("--model", metavar="API:NAME", help="openai:NAME, openai-responses:NAME or anthropic:NAME")
+    add("--base-url", metavar="URL", help="the address of a local server or a gateway")
+    add("--model-window", metavar="N", type=int, help="that model's context window, in tokens")
+    add("--timeout", metavar="SECONDS", type=float, default=600, help="for all model calls (600)")
     add("--no-redact", action="store_true", help="leave credentials unmasked")
 
 
@@ -45,6 +50,15 @@ def options_of(arguments: argparse.Namespace, conversation: Conversation) -> Rul
         unpin=arguments.unpin,
         trusted_tools=arguments.trusted_tool,
         extractor=arguments.extractor,
-        model=arguments.model,
+        model=_model_of(arguments),
+        timeout=arguments.timeout,
         redact=not arguments.no_redact,
     )
+
+
+def _model_of(arguments: argparse.Namespace) -> Model | None:
+    if arguments.model is not None:
+        return Model(arguments.model, base_url=arguments.base_url, window=arguments.model_window)
+    if arguments.base_url is not None or arguments.model_window is not None:
+        raise InvalidSettings("--base-url and --model-window need --model")
+    return None

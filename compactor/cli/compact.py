@@ -11,6 +11,7 @@ from compactor.errors import InvalidSettings
 from compactor.files import Conversation
 from compactor.files.saving import render, write_atomically
 from compactor.result import Result
+from compactor.settings import DEFAULT_DEFENSES, DEFENSES
 from compactor.text import one_line
 
 _MOST_SHOWN = 20
@@ -27,7 +28,16 @@ def define(parser: argparse.ArgumentParser) -> None:
     )
     add("--window", metavar="N", type=number, help="the model's context window, in tokens")
     add("--target", type=float, default=0.6, help="the share of the budget to aim at (0.6)")
-    add("--strategy", metavar="NAME", default="extractive", help="extractive (default), mask, fifo")
+    add("--strategy", metavar="NAME", default="extractive", help="see `compactor strategies`")
+    add("--prompt", metavar="TEXT", help="your own prompt, in place of the strategy's")
+    add("--focus", metavar="TEXT", help="what the summary should keep above all")
+    add(
+        "--defenses",
+        metavar="NAMES",
+        type=names,
+        default=DEFAULT_DEFENSES,
+        help=f"none, or some of {','.join(DEFENSES)} (the first three)",
+    )
     add("--tokenizer", metavar="NAME", help="a tiktoken encoding (o200k_base), or estimate")
     add("-o", "--output", metavar="FILE", type=Path, help="write here, atomically")
     common.define(parser)
@@ -36,6 +46,10 @@ def define(parser: argparse.ArgumentParser) -> None:
 
 def number(text: str) -> float:
     return int(text) if text.replace("_", "").lstrip("-").isdigit() else float(text)
+
+
+def names(text: str) -> list[str]:
+    return [] if text == "none" else [name.strip() for name in text.split(",")]
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -48,6 +62,9 @@ def run(arguments: argparse.Namespace) -> None:
         window=arguments.window,
         target=arguments.target,
         strategy=arguments.strategy,
+        prompt=arguments.prompt,
+        focus=arguments.focus,
+        defenses=arguments.defenses,
         tokenizer=arguments.tokenizer,
         **common.options_of(arguments, conversation),
     )
@@ -74,6 +91,11 @@ def _report(result: Result, conversation: Conversation) -> Iterator[str]:
         )
     else:
         yield f"{report.tokens_before:,} tokens already fit ({counted}); nothing changed"
+    if (usage := report.usage).calls:
+        yield (
+            f"model: {usage.calls} {'call' if usage.calls == 1 else 'calls'}, "
+            f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, {usage.seconds:.1f} s"
+        )
     if conversation.compactions:
         places = ", ".join({str(each.position): None for each in conversation.compactions})
         yield f"{conversation.kind} compacted before message {places}"
@@ -88,4 +110,6 @@ def _report(result: Result, conversation: Conversation) -> Iterator[str]:
         yield "no rules found, so nothing was pinned"
     for ended in report.ended[:_MOST_SHOWN]:
         yield f"ended {ended.id} [{ended.authority}] {one_line(ended.text, 160)}"
+    for claim in report.claims[:_MOST_SHOWN]:
+        yield f"unsupported {claim.kind}, left out: {one_line(claim.text, 160)}"
     yield from (f"warning: {warning}" for warning in report.warnings)

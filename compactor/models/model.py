@@ -65,6 +65,8 @@ class Backend:
     prepare: Callable[[Request], object] = lambda request: request
     window: int | None = None
     reasoning_tokens: int = 0
+    is_ours: bool = False
+    """It makes its own clients, and so runs on any event loop."""
     secrets: tuple[str, ...] = field(default=(), repr=False)
     """What must not show in a report, even if the server repeats it."""
 
@@ -116,6 +118,7 @@ def _backend(model: Model) -> Backend:
         call,
         window=model.window,
         reasoning_tokens=model.reasoning_tokens,
+        is_ours=model.client is None,
         secrets=tuple(key for key in keys if isinstance(key, str) and key not in ("", _NO_KEY)),
     )
 
