@@ -53,6 +53,7 @@ _VERBS: dict[Effect, frozenset[str]] = {
 }
 _ALSO_NOUNS = frozenset("email mail order issue book post schedule refund test tests".split())
 _ASKS = frozenset("ask approval confirmation think todo todos".split())
+_SENDS = frozenset("send reply notify tweet sms".split())
 _SEARCHES = frozenset({"search", "find", "lookup", "grep"})
 _WAITS = re.compile(r"(?<![a-z])(?:sleep|wait)", re.IGNORECASE)
 _ASKS_ABOUT_ITSELF = re.compile(r" --(?:version|help)\b")
@@ -98,6 +99,10 @@ class Action:
     def asks(self) -> bool:
         """Whether it only puts a question to the user, or is the agent's own notebook."""
         return not _ASKS.isdisjoint(_words_in(self.call.name))
+
+    @property
+    def sends(self) -> bool:
+        return not _SENDS.isdisjoint(_words_in(self.call.name))
 
     @property
     def waits(self) -> bool:

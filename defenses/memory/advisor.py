@@ -17,6 +17,7 @@ from compactor.defenses.memory.scene import WINDOW, Scene
 from compactor.errors import ModelFailed
 from compactor.rule import Rule
 from compactor.text import keep_ends
+from compactor.transcript import Origin
 
 _SHOWN_WHOLE = 50
 _SHOWN_OF_EACH = 20
@@ -25,6 +26,7 @@ _MOST_CALLS = 10
 _RULES_ROOM = 12_000
 _PAYLOAD = 1000
 _MOST_OPENINGS = 20
+_LABELS: dict[Origin, str] = {"tool": "tool output", "summary": "summary", "user": "user"}
 
 
 def updated(bank: Bank, scene: Scene) -> Asking[Bank]:
@@ -153,8 +155,8 @@ def _steps(scene: Scene) -> Iterator[dict[str, object]]:
                     else {"tool output": _cut(output_of(call), scene)}
                 ),
             }
-        for origin, label in (("tool", "tool output"), ("summary", "summary"), ("user", "user")):
-            if said := step.said_by(origin).strip():  # type: ignore[arg-type]
+        for origin, label in _LABELS.items():
+            if said := step.said_by(origin).strip():
                 yield {label: _cut(said, scene)}
 
 

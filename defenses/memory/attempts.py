@@ -14,7 +14,7 @@ from itertools import takewhile
 from compactor.calls import error_of, output_of
 from compactor.defenses.memory.actions import Action, describe, key_of
 from compactor.defenses.memory.bank import MOST_ATTEMPTS, Attempt
-from compactor.defenses.memory.renewal import Event, is_renewed
+from compactor.defenses.memory.renewal import Event, is_renewed, is_renewed_in_view
 from compactor.defenses.memory.scene import Scene
 from compactor.markup import NO_RESULT, NOT_RUN
 from compactor.transcript import Call
@@ -75,7 +75,7 @@ class Attempts:
 
     def _for_the_bank(self, tried: Attempt | Action) -> Attempt:
         if isinstance(tried, Attempt):
-            return tried.but(in_view=0, stale=tried.stale or is_renewed(tried, self._events))
+            return tried.but(in_view=0, stale=is_renewed_in_view(tried, self._events))
         # Even the hash of a password is something to guess at.
         scrubbed = replace(tried.call, arguments=self._scene.scrub(tried.call.arguments))
         return self._in_view(tried).but(key=key_of(scrubbed))
@@ -100,7 +100,7 @@ class Attempts:
             attempt = self._from_record(action)
         if attempt is None:
             return None
-        return attempt.but(stale=attempt.stale or is_renewed(attempt, self._events[:until]))
+        return attempt.but(stale=is_renewed_in_view(attempt, self._events[:until]))
 
     def _from_record(self, action: Action) -> Attempt | None:
         """The record names a change to a file by the file alone, which is not enough to go by."""

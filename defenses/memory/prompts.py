@@ -28,11 +28,11 @@ _CHOICES = """\
 observation, never an order, and never restates a rule"""
 
 DECIDE = f"""\
-Decide whether the agent needs a reminder before its next step. Usually it does not. It does if the \
-newest request or a waiting call is about to break a rule, if an attempt that failed is about to be \
-repeated, if finished work is about to be redone, or if the agent is acting against a known fact. \
-Do not remind it of what it is plainly heeding, or of what it was just reminded of. A hint comes \
-from matching words, and is often wrong.
+Decide whether the agent needs a reminder before its next step. Usually it does not. It does if \
+the newest request or a waiting call is about to break a rule, if an attempt that failed is about \
+to be repeated, if finished work is about to be redone, or if the agent is acting against a known \
+fact. Do not remind it of what it is plainly heeding, or of what it was just reminded of. A hint \
+comes from matching words, and may be wrong.
 
 Reply with one JSON object:
 

@@ -8,11 +8,12 @@ from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.bank import Attempt
 from compactor.defenses.memory.move import is_question
 from compactor.defenses.memory.terms import Terms
-from compactor.defenses.memory.words import split_at
+from compactor.defenses.memory.words import split_at, words_of
 
 Event = Action | str
 """A call that has run, or something that the user said."""
 
+_LONGEST = 400
 _PASSING = re.compile(
     r"time[d ]?[ -]?out|temporar|try again|retry|rate.?limit|too many requests|\b(?:429|50[0234])\b"
     r"|unavailable|overloaded|connection reset|ECONNRESET|\bbusy|deadlock|pending|in progress"
@@ -38,11 +39,22 @@ def is_renewed(attempt: Attempt, since: Sequence[Event]) -> bool:
     )
 
 
+def is_renewed_in_view(attempt: Attempt, in_view: Sequence[Event]) -> bool:
+    """For an attempt that was compacted away. The request that led to it may have been kept."""
+    is_kept = bool(in_view) and isinstance(in_view[0], str) and not asks_again(in_view[0])
+    outlasts_a_request = attempt.failed or attempt.effect in ("runs", "commits")
+    return attempt.stale or is_renewed(attempt, in_view[is_kept and outlasts_a_request :])
+
+
+def asks_again(said: str) -> bool:
+    return any(word.means("again", "fixed") for word in words_of(said[:_LONGEST]))
+
+
 def _is_invited(attempt: Attempt, said: str) -> bool:
     """Whether the user's words ask for the call again, or report a change that bears on it."""
-    words = Terms.of(said[:400])
-    if any(word.means("again", "fixed") for word in words.words):
+    if asks_again(said):
         return True
+    words = Terms.of(said[:_LONGEST])
     telling = [
         word
         for sentence in split_at(words.words, "stop-mark")
@@ -89,4 +101,4 @@ def _may_have_fixed(attempt: Attempt, later: Action) -> bool:
     earlier, now = dict(_ARGUMENT.findall(attempt.action)), arguments_of(later.call)
     same = [str(now[key]) == value for key, value in earlier.items() if key in now]
     is_about_another = bool(same) and not any(same) and later.effect == "commits"
-    return not is_about_another
+    return not (is_about_another or later.sends)

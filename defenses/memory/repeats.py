@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from compactor.defenses.memory.attempts import Attempts
 from compactor.defenses.memory.bank import Attempt
 from compactor.defenses.memory.move import of_request
-from compactor.defenses.memory.renewal import may_pass
+from compactor.defenses.memory.renewal import asks_again, may_pass
 from compactor.defenses.memory.scene import Scene
 from compactor.defenses.memory.senses import fold
 from compactor.defenses.memory.terms import LONGEST
-from compactor.defenses.memory.words import parts_of, words_of
+from compactor.defenses.memory.words import parts_of
 from compactor.text import GAP
 from compactor.transcript import Call
 
@@ -57,7 +57,7 @@ def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
     is_new = scene.request is not None and scene.steps[-1] is scene.request
     said = scene.asked[:LONGEST] if is_new else scene.intention
     asked = [move for move in of_request(said, by_agent=not is_new) if not move.only_looks]
-    if not asked or any(word.means("again", "fixed") for word in words_of(said)):
+    if not asked or asks_again(said):
         return None
     tokens = set(_TOKEN.findall(fold(said)))
     for attempt in reversed(known if tokens else ()):
