@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from compactor import strategies
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
-    from compactor.models import Model
     from compactor.memory import MemoryAgent, remind
+    from compactor.models import Model
     from compactor.protection import protect
     from compactor.report import Report
     from compactor.result import Result
