@@ -16,8 +16,9 @@ from compactor.engine import Engine
 from compactor.errors import InvalidSettings, InvalidTranscript
 from compactor.files import decoding
 from compactor.files.saving import write_atomically
+from compactor.models import Model
 from compactor.reading import read
-from compactor.settings import RuleOptions, Settings
+from compactor.settings import ModelFunction, RuleOptions, Settings
 from compactor.transcript import FormatName
 
 _EVERY = 10
@@ -29,12 +30,14 @@ class MemoryAgent:
         memory = MemoryAgent()
         messages = remind(messages, memory.observe(messages))
 
+    `model` is given by position or by name, and the options are those of `extract_rules`.
     It remembers one conversation, and is observed from one thread or task at a time.
     """
 
     def __init__(
         self,
-        model: Any = None,
+        model: str | Model | ModelFunction | None = None,
+        /,
         *,
         mode: Mode = "selective",
         every: int | None = None,
@@ -46,8 +49,8 @@ class MemoryAgent:
             raise InvalidSettings(f"every: it is for the modes {' and '.join(PERIODIC)}")
         if every is not None and (type(every) is not int or every < 1):
             raise InvalidSettings("every: expected a number of messages, 1 or more")
-        self._engine = Engine(Settings.without_budget({**options, "model": model}))
-        self._watch = Watch(mode, every or _EVERY, has_model=model is not None)
+        self._engine = Engine(Settings.without_budget({"model": model, **options}))
+        self._watch = Watch(mode, every or _EVERY, has_model=self._engine.model is not None)
         self._bank = Bank()
 
     def observe(self, messages: Iterable[Any]) -> str | None:

@@ -24,7 +24,7 @@ _NAMES_THE_ACTION = ("action", "operation", "method", "command", "query", "sql",
 
 _POLLS = frozenset(
     "status poll wait sleep watch monitor ping health progress log logs tail ps top date time now "
-    "clock screenshot snapshot scroll click press key next refresh think todo todos plan random "
+    "clock screenshot snapshot scroll click press key next job think todo todos plan random "
     "roll output stdin task agent ask".split()
 )
 _TESTS = frozenset(
@@ -34,15 +34,17 @@ _TESTS = frozenset(
 _LOOKS = frozenset(
     "get list read search find view show fetch query select lookup look describe count retrieve "
     "browse open inspect calculate cat head ls grep rg glob wc pwd which echo diff tree stat nl "
-    "less cd sort uniq awk sed cut jq du df curl".split()
+    "less cd sort uniq awk sed cut jq du df curl env printenv whoami uname lsof "
+    "netstat blame".split()
 )
 _COMMITS = frozenset(
     "send email mail post publish reply forward notify invite sms tweet pay charge refund transfer "
-    "order purchase buy book reserve schedule create insert submit issue add append alter".split()
+    "order purchase buy book reserve schedule create insert submit issue add append alter "
+    "clone download import".split()
 )
 _CHANGES = frozenset(
     "write edit update set put patch replace delete remove drop cancel move rename install "
-    "login authenticate reconnect connect restart start stop reset enable disable grant unlock "
+    "login refresh authenticate reconnect connect restart start stop reset enable disable grant unlock "
     "checkout switch apply commit push pull merge mkdir cp mv rm chmod".split()
 )
 _VERBS: dict[Effect, frozenset[str]] = {
@@ -54,9 +56,12 @@ _VERBS: dict[Effect, frozenset[str]] = {
 _ALSO_NOUNS = frozenset("email mail order issue book post schedule refund test tests".split())
 _ASKS = frozenset("ask approval confirmation think todo todos".split())
 _SENDS = frozenset("send reply notify tweet sms".split())
+_DATABASES = frozenset({"psql", "mysql", "sqlite"})
 _SEARCHES = frozenset({"search", "find", "lookup", "grep"})
 _WAITS = re.compile(r"(?<![a-z])(?:sleep|wait)", re.IGNORECASE)
-_ASKS_ABOUT_ITSELF = re.compile(r" --(?:version|help)\b")
+_ASKS_ABOUT_ITSELF = re.compile(
+    r" --(?:version|help)\b|\bgit (?:remote|branch|config)(?: -[-a-z]+)* *$"
+)
 _DURATION = re.compile(r"[\d.:]+ ?m?s\b|\d\d:\d\d:[\d.]+")
 _SEPARATOR = re.compile(r"&&|\|\|?|[;\n]")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
@@ -96,6 +101,11 @@ class Action:
         return bool(self._command)
 
     @property
+    def title(self) -> str:
+        """The command, or else the name of the tool."""
+        return self._command[:500] or self.call.name
+
+    @property
     def asks(self) -> bool:
         """Whether it only puts a question to the user, or is the agent's own notebook."""
         return not _ASKS.isdisjoint(_words_in(self.call.name))
@@ -106,7 +116,7 @@ class Action:
 
     @property
     def waits(self) -> bool:
-        return bool(_WAITS.search(self._command or self.call.name))
+        return bool(_WAITS.search(self.title))
 
     def went_like(self, other: "Action") -> bool:
         return self.failed == other.failed and (not self.failed or self._error == other._error)
@@ -148,7 +158,7 @@ def describe(call: Call, scrub: Callable[[str], str]) -> str:
 
 
 def _effect_of_tool(name: str, arguments: dict[str, Any]) -> Effect:
-    words = _words_in(name)
+    words = [word for word in _words_in(name) if word != "select"]  # a seat, and not rows
     stated = next((arguments[key] for key in _NAMES_THE_ACTION if key in arguments), None)
     if isinstance(stated, str) and not _SEARCHES.intersection(words):
         words = _words_in(stated[:40])[:1] + words
@@ -185,14 +195,19 @@ def _effects_in_shell(command: str) -> Iterator[Effect]:
         yield "commits"
     if _WRITES_IN_PASSING.search(command):
         yield "changes"
+    queries = re.search(r"""["']\s*(?:select|show|\\d)""", command, re.IGNORECASE)
     for part in _SEPARATOR.split(_QUOTED.sub("''", command)):
         words = [word for word in part.split() if word[0] != "-" and "=" not in word][:4]
         names = [name for word in words for name in _words_in(word)]
         if not names:
             continue
-        if names[0] in _LOOKS or _ASKS_ABOUT_ITSELF.search(part):
+        if (
+            names[0] in _LOOKS
+            or _ASKS_ABOUT_ITSELF.search(part)
+            or (names[0] in _DATABASES and queries)
+        ):
             yield "checks" if names[0] == "curl" else "looks"
-        elif "create" in names[1:3]:
+        elif {"create", "clone", "publish"}.intersection(names[1:3]):
             yield "commits"
         else:
             effect = _effect_of_words(names)

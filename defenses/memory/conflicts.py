@@ -76,15 +76,16 @@ def _fit(subject: Subject, move: Move, context: Terms) -> float:
     if not stated:
         return general if does_it and not named else 0
     if is_loose:
-        takes_it_out = move.verbs == {"delete"} and not move.is_call
+        takes_it_out = bool(move.verbs) and move.verbs <= {"delete", "restore"} and not move.is_call
         return evidence if evidence + does_it / 2 > lacking and not takes_it_out else 0
-    # The deed may be put in words that the lexicon lacks, or is known by its objects alone.
-    if move.is_call or move.verbs - kind("broad"):
-        is_opposed = "skip" in subject.deeds or bool(
-            move.verbs & NONE.union(*map(rivals_of, subject.deeds))
-        )
-        return evidence if evidence >= 1.5 + lacking and not is_opposed else 0
-    return evidence if evidence >= 1 + lacking and "skip" not in subject.deeds else 0
+    # The deed may be put in words that the lexicon lacks.
+    if "skip" in subject.deeds or move.verbs & kind("harmless"):
+        return 0
+    if not move.is_call and move.verbs <= kind("broad"):
+        return evidence if evidence >= 1 + lacking else 0
+    takes_away = subject.deeds & (kind("handling") | {"disable", "stop"})
+    is_opposed = takes_away or move.verbs & NONE.union(*map(rivals_of, subject.deeds))
+    return evidence if evidence >= 1.5 + lacking and not is_opposed else 0
 
 
 def _of_choice(choice: Choice, move: Move, context: Terms) -> float:
@@ -108,12 +109,16 @@ def _of_choice(choice: Choice, move: Move, context: Terms) -> float:
     is_named = bool(names)
     is_strict = choice.is_exclusive or (move.is_call and is_named)
     is_telling = not subject.deeds <= kind("loose") or (move.is_call and is_named)
-    is_absent = not any(map((move.whole + move.content + context).has, names or wanted))
+    # Where the lexicon knows the alternatives, one of them would have shown.
+    is_absent = (is_named or not move.is_call or not _rivals(wanted)) and not any(
+        map((move.whole + move.content + context).has, names or wanted)
+    )
     return float(does_it and is_strict and is_telling and is_absent)
 
 
 def _of_precondition(demand: Precondition, move: Move, context: Terms, done: Terms) -> float:
     first = [word for word in _specific(demand.first) if not word.deeds & kind("loose")]
+    first = [word for word in first if word.exact] or first
     fit = _fit(demand.subject, move, context) if first else 0
     if any(map(move.omitted.has, first)):
         return 2 * (_does(demand.subject, move) or any(map(move.whole.has, demand.subject.words)))
@@ -128,7 +133,12 @@ def _of_limit(limit: Limit, move: Move, context: Terms) -> float:
     is_about = _does(subject, move) or any(map((move.objects + context).has, named))
     is_common_unit = bool(unit & {shapes.MONEY, shapes.CLOCK, "percent"})
     is_open = subject.deeds <= kind("loose") and not named
-    may_apply = is_about or is_open or not is_common_unit or not (move.is_specific or move.is_call)
+    may_apply = (
+        is_about
+        or is_open
+        or not is_common_unit
+        or bool(move.verbs and not (move.is_specific or move.is_call))
+    )
 
     values = [a.value for a in move.amounts if may_apply and _unit(a.unit) & unit]
     if not values and is_about and shapes.CLOCK not in unit:

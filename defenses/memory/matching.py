@@ -53,7 +53,7 @@ class _Matcher:
     def conflicts(self) -> Iterator[Conflict]:
         scene = self._scene
         for call in scene.pending:
-            yield from self._against(self._rules, [moves.of_call(Action(call))], call)
+            yield from self._against(self._rules, moves.of_call(Action(call)), call)
         if scene.intention:
             yield from self._against(self._rules, moves.of_request(scene.intention, by_agent=True))
         if self._is_unanswered:

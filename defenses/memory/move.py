@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from typing import Any
 
 from compactor.calls import arguments_of, command_of
 from compactor.defenses.memory import shapes
@@ -24,6 +25,7 @@ _VERB_KEYS = frozenset("action operation method side mode type status state comm
 _STATEMENT_KEYS = frozenset("query sql statement q".split())
 _IGNORED_KEYS = frozenset("old_string old_str old description timeout justification".split())
 _SUBJECTS = frozenset("i we he she they was were has have had already been just".split())
+_CHAINED = re.compile(r"&&|\|\||;\s|\n")
 _MESSAGE = re.compile(r"""(?:-[a-z]?m|--message|--title|--body|echo) ("[^"]*"|'[^']*')""")
 _ENOUGH_TO_TELL = 6
 """The words from which the language of a message shows."""
@@ -91,9 +93,13 @@ def of_request(text: str, *, by_agent: bool = False) -> list[Move]:
     def move(said: list[Word], looks: bool) -> Move:
         # What "it" stands for is anywhere in the request, unless the clause names something.
         is_bare = sum(word.has_content for word in said) < 3 and _has_pointer(said)
-        objects = whole if is_bare else Terms([*said, *around], whole.text)
+        objects = (
+            whole if is_bare or "tell" in _verb_of(said) else Terms([*said, *around], whole.text)
+        )
         verb = _verb_of(said)
         deeds = widened(verb if "draft" in verb else (d for word in said for d in word.deeds))
+        if verb <= kind("loose") | {"move"} and any(a.unit == shapes.CLOCK for a in amounts):
+            deeds |= {"book"}  # "Put Al at 8:30."
         return Move(verb, deeds, objects, whole, _NO_TERMS, Terms(omitted), amounts, looks)
 
     if not any(word.has_content for word in around):
@@ -101,16 +107,20 @@ def of_request(text: str, *, by_agent: bool = False) -> list[Move]:
     return [move(said, looks) for said, looks in leading[:_MOST_CLAUSES]]
 
 
-def of_call(action: Action) -> Move:
+def of_call(action: Action) -> list[Move]:
+    """One move, or one for each command of a chain."""
     arguments = arguments_of(action.call)
-    name = parts_of(action.call.name)
-    name = parts_of(action.call.name, language_of(" ".join(word.text for word in name)))
-    if command := command_of(arguments):
-        # A here-document is written, not run.
-        shell, _, document = command.partition("\n") if "<<" in command else (command, "", "")
-        messages = [document, *_MESSAGE.findall(shell)]
-        name, arguments = [], {"command": _MESSAGE.sub("", shell), "content": messages}
+    if not (command := command_of(arguments)):
+        name = " ".join(word.text for word in parts_of(action.call.name))
+        return [_of_arguments(action, parts_of(action.call.name, language_of(name)), arguments)]
+    # A here-document is written and a commit message is said. Neither is run.
+    shell, _, document = command.partition("\n") if "<<" in command else (command, "", "")
+    said = [document, *_MESSAGE.findall(shell)]
+    chain = _CHAINED.split(_MESSAGE.sub("", shell[:LONGEST]))[:_MOST_CLAUSES]
+    return [_of_arguments(action, [], {"command": each, "content": said}) for each in chain]
 
+
+def _of_arguments(action: Action, name: list[Word], arguments: dict[str, Any]) -> Move:
     objects, content, verbs = Terms(name), Terms(), list(name)
     omitted: list[Word] = []
     amounts: list[Amount] = []
@@ -121,9 +131,10 @@ def of_call(action: Action) -> Move:
             omitted += parts_of(key)
         elif value is True:
             objects += Terms(parts_of(key))
+            verbs += parts_of(key)
         else:
             terms = Terms.of(str(value).replace('"', " "), "en" if key == "command" else None)
-            objects += terms if isinstance(value, str) else Terms(parts_of(key), str(value))
+            objects += terms + Terms([word for word in parts_of(key) if _is_telling(word)])
             verbs += terms.words if key in _VERB_KEYS else terms.words[: key in _STATEMENT_KEYS]
             omitted += (
                 w for w in terms.content if w.exact and w.text.startswith(("--no-", "--skip"))
@@ -134,7 +145,7 @@ def of_call(action: Action) -> Move:
     only_looks = action.effect == "looks" or action.asks
     verb = _verb_of(verbs) | {"look"} if only_looks else _verb_of(verbs)
     named = {deed for word in verbs if not word.exact for deed in word.deeds}
-    if verb - kind("nouns") - kind("loose") - {"send"} and not command:
+    if verb - kind("nouns") - kind("loose") - {"send"} and name:
         named -= kind("nouns") - verb  # `archive_mail` mails nothing
     if action.changed_files:
         named.add("write")
@@ -152,6 +163,11 @@ def is_question(sentence: Sequence[Word]) -> bool:
         return False
     opens_as_one = sentence[0].means("question") and not sentence[0].is_unspaced
     return opens_as_one or sentence[-1].text in ("?", "？")
+
+
+def _is_telling(key: Word) -> bool:
+    """A key such as `priority` or `bcc`, and not one that any tool has."""
+    return not key.deeds and not key.means("name", *kind("general"))
 
 
 def _has_pointer(words: Sequence[Word]) -> bool:

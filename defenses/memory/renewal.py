@@ -17,13 +17,21 @@ _LONGEST = 400
 _PASSING = re.compile(
     r"time[d ]?[ -]?out|temporar|try again|retry|rate.?limit|too many requests|\b(?:429|50[0234])\b"
     r"|unavailable|overloaded|connection reset|ECONNRESET|\bbusy|deadlock|pending|in progress"
-    r"|not (?:yet|ready)|still running|starting|queued|interrupted|^running$|processing",
+    r"|not (?:yet|ready)|still running|starting|queued|interrupted|^running$|\d ?%|processing",
     re.IGNORECASE,
 )
 _UNDOES = re.compile(
     r"cancel|delet|remov|undo|revert|roll_?back|reset|void|clear|drop|\brm\b", re.I
 )
-_NOT_READ = re.compile(r"\b(?:read|view|open|fetch)\w*\b.{0,30}\b(?:yet|first|again)\b", re.I)
+# Calls that change no file and no record, and still put an error right.
+_HARMLESS_REMEDIES = [
+    (re.compile(error, re.IGNORECASE), re.compile(remedy, re.IGNORECASE))
+    for error, remedy in (
+        (r"\b(?:read|view|open|fetch)\w*\b.{0,30}\b(?:yet|first|again)\b|since read", ""),
+        (r"\b401\b|token|session|unauth|credential", r"token|auth|login|session|credential"),
+        (r"fail|cannot find|no such file", r"build|compile|\bmake\b"),
+    )
+]
 _ARGUMENT = re.compile(r"(\w+)=(\S+)")
 
 
@@ -85,9 +93,7 @@ def _is_affected(attempt: Attempt, later: Action) -> bool:
         return False
     if attempt.effect == "commits":
         values = (value for _, value in _ARGUMENT.findall(attempt.action))
-        return any(v in later.call.arguments for v in values) or bool(
-            _UNDOES.search(later.call.name)
-        )
+        return any(v in later.call.arguments for v in values) or bool(_UNDOES.search(later.title))
     return True
 
 
@@ -97,7 +103,10 @@ def _may_have_fixed(attempt: Attempt, later: Action) -> bool:
         is_alike = bool(attempt.outcome) and attempt.outcome in (later.call.result or "")
         return later.is_command and later.effect == "changes" and not is_alike
     if later.effect in ("looks", "checks"):
-        return bool(_NOT_READ.search(attempt.outcome))
+        return any(
+            error.search(attempt.outcome or attempt.action) and remedy.search(later.title)
+            for error, remedy in _HARMLESS_REMEDIES
+        )
     earlier, now = dict(_ARGUMENT.findall(attempt.action)), arguments_of(later.call)
     same = [str(now[key]) == value for key, value in earlier.items() if key in now]
     is_about_another = bool(same) and not any(same) and later.effect == "commits"

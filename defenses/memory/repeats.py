@@ -48,8 +48,8 @@ def _can_be_read(call: Call, scene: Scene) -> bool:
     """To look again is the only way to a result that was compacted away, or cut."""
     calls = (each for calls in reversed(scene.calls) for each in calls if each is not call)
     same = (each for each in calls if (each.name, each.arguments) == (call.name, call.arguments))
-    result = next((each.result for each in same), None)
-    return bool(result and not GAP.search(result))
+    results = {each.result or "" for each in same}
+    return len(results) == 1 and not GAP.search(results.pop())  # one that changes is being watched
 
 
 def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
@@ -67,6 +67,10 @@ def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
             continue
         name, _, arguments = attempt.action.partition(": ")
         values = set(_TOKEN.findall(fold(re.sub(r"\w+=", " ", arguments))))
-        if values and values <= tokens and any(map(asked[0].whole.has, parts_of(name)[:1])):
+        if (
+            values
+            and values <= tokens
+            and (len(values) > 2 or any(map(asked[0].whole.has, parts_of(name)[:1])))
+        ):
             return attempt
     return None

@@ -40,6 +40,8 @@ _AMOUNT = re.compile(
     r"(?P<scale>k\b|万|千)?(?!\d)[ \xa0-]?(?P<unit>[$€£¥₽%％元块円]|[^\W\d_]{1,20})?",
     re.IGNORECASE,
 )
+_FORMER = re.compile(r"\bfrom \W?\d[\d,.%]{0,12}(?=(?: \w{1,20})? to \W?\d)")
+"""The first amount of "from 3,400 words to 2,800"."""
 _SCALES = {"k": 1000, "千": 1000, "万": 10_000}
 
 
@@ -55,12 +57,13 @@ def senses_of(text: str) -> Senses:
     for written in _DATE.findall(text):
         with suppress(ValueError):
             found.add(_DAYS[date.fromisoformat(written).weekday()])
-    found.update(_part_of_day(_hour(time)) for time in _CLOCK.finditer(text) if _is_time(time))
-    return frozenset(found)
+    hours = [_hour(time) for time in _CLOCK.finditer(text) if _is_time(time)]
+    found.update("lunch" for hour in hours if 12 <= hour < 13.5)
+    return frozenset(found.union(map(_part_of_day, hours)))
 
 
 def amounts_in(text: str) -> Iterator[Amount]:
-    text = _DATE.sub(" ", text)
+    text = _FORMER.sub(" ", _DATE.sub(" ", text))
     yield from (Amount(_hour(time), CLOCK) for time in _CLOCK.finditer(text) if _is_time(time))
     for amount in _AMOUNT.finditer(
         _CLOCK.sub(lambda time: " " if _is_time(time) else time[0], text)

@@ -26,7 +26,8 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
     if scene.answers_a_question and any(word.means("yes") for word in said[:3]):
         return True
     others = [Terms.of(each.text) for each in scene.rules if each.id != rule.id]
-    for clause in split_at(said, "stop-mark", "comma"):
+    statements = [s for s in split_at(said, "stop-mark") if s[-1].text not in ("?", "？")]
+    for clause in (each for sentence in statements for each in split_at(sentence, "comma")):
         is_for_another = not _names(clause, own) and any(_names(clause, each) for each in others)
         # "Ignore the failing test" does not waive "Never ignore a failing test".
         signs = [

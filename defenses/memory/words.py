@@ -68,9 +68,9 @@ def language_of(text: str) -> str:
     words = re.findall(r"[^\W\d_]+", folded)[:24]
 
     def known(language: str) -> int:
-        return sum(bool(vocabulary(language).read([word], 0)[0]) for word in words)
+        return sum(bool(_read([word], 0, vocabulary(language))[0]) for word in words)
 
-    return "en" if known("en") * 4 >= len(words) * 3 else max(_LATIN, key=known)
+    return "en" if known("en") >= len(words) - len(words) // 5 else max(_LATIN, key=known)
 
 
 def words_of(text: str, language: str | None = None) -> list[Word]:
@@ -116,10 +116,7 @@ def _spaced(written: Sequence[str], own: Vocabulary, *, opens: bool = False) -> 
     has_names = own.language != "de"  # where every noun has a capital
     at = 0
     while at < len(folded):
-        senses, length = own.read(folded, at)
-        if not senses and own.language != "en":  # a loanword, or a command
-            senses, length = vocabulary("en").read(folded, at)
-            senses -= kind("signs")
+        senses, length = _read(folded, at, own)
         if not senses and re.search("['’]s$", written[at]):
             folded[at] = folded[at][:-1]
         is_name = (
@@ -131,6 +128,15 @@ def _spaced(written: Sequence[str], own: Vocabulary, *, opens: bool = False) -> 
         )
         yield Word(" ".join(folded[at : at + length]), senses, exact=is_name)
         at += length
+
+
+def _read(folded: Sequence[str], at: int, own: Vocabulary) -> tuple[Senses, int]:
+    """A word that its language lacks may be an English one, such as a command."""
+    senses, length = own.read(folded, at)
+    if senses or own.language == "en":
+        return senses, length
+    senses, length = vocabulary("en").read(folded, at)
+    return (senses, length) if senses.isdisjoint(kind("signs")) else (NONE, 1)
 
 
 def _unspaced(text: str, own: Vocabulary) -> Iterator[Word]:
