@@ -1,0 +1,108 @@
+"""Turn "only ..." into the check that finds the calls outside what it allows."""
+
+from collections.abc import Iterator
+
+from compactor.defenses.gate.call import money, sql
+from compactor.defenses.gate.checks.base import Check
+from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
+from compactor.defenses.gate.checks.loose import REGION, Choice, Deed, OtherTables, Term
+from compactor.defenses.gate.checks.steps import All, Tools, any_of
+from compactor.defenses.gate.prose import places, subjects
+from compactor.defenses.gate.prose.phrase import VAGUE, Phrase, is_value, term_of
+
+_RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv"))
+_KEY_BY_GROUP = {
+    "env": "thing.environment",
+    "branch": "thing.branch",
+    "cabin": "thing.class",
+    "level": "thing.priority",
+    "speed": "thing.shipping",
+    "country": "thing.country",
+}
+_KEY_BY_VERB = {"do.push": "thing.branch", "do.buy": "thing.vendor", "do.pay": "thing.vendor"}
+
+
+def outside(scope: Phrase, allowed: Phrase) -> Check | None:
+    """The calls that do what `scope` says, with anything that `allowed` does not name."""
+    scope, allowed = scope.settled(), allowed.settled()
+    found = list(_by_literals(scope, allowed)) or list(_by_values(scope, allowed))
+    return any_of(found) if found else None
+
+
+def rivals_of(phrase: Phrase) -> Check | None:
+    """ "Use pnpm" rules out npm."""
+    chosen = set(phrase.commands)
+    group = next((group for group in _RIVALS if chosen and chosen <= set(group)), ())
+    rivals = [each for each in group if each not in chosen]
+    return Commands(deny=rivals) if rivals else None
+
+
+def _by_literals(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
+    if allowed.commands:
+        yield from filter(None, [_other_commands(scope, allowed)])
+    elif statements := allowed.literals("sql"):
+        also = sorted(sql.READS) if "SELECT" in statements else []
+        yield subjects.in_environment(Sql(allow=statements + also), scope)
+    elif allowed.tables:
+        patterns = subjects.statements_of(Phrase(scope.tokens + allowed.tokens)) or ["*"]
+        yield OtherTables(tuple(allowed.tables), tuple(patterns))
+    elif tools := subjects.tools_of(allowed.without_verbs()):
+        verbs = scope.verbs - VAGUE
+        yield All(Tools(allow=tools), Deed(verbs)) if verbs else Tools(allow=tools)
+    else:
+        words = [t for t in scope.tokens if not t.is_literal and t not in allowed.tokens]
+        yield from places.checks_of(Phrase(words + allowed.tokens), "allow")
+
+
+def _other_commands(scope: Phrase, allowed: Phrase) -> Check | None:
+    commands = allowed.commands
+    programs = [command for command in scope.commands if " " not in command]
+    if narrower := [each for each in commands if " " in each and each.split()[0] in programs]:
+        return Commands(deny=programs, exempt=narrower)  # "of git, only `git status`"
+    if allowed.paths:
+        return All(Commands(deny=commands), Paths(allow=allowed.paths, access="write"))
+    if allowed.targets:
+        choices = list(_by_values(scope, allowed))
+        return All(choices[0], Commands(deny=commands)) if choices else None
+    if rivals := rivals_of(allowed):
+        return rivals
+    if (verbs := scope.verbs - VAGUE) and not scope.has("thing.command"):
+        if all(" " not in command for command in commands) and "do.edit" in verbs:
+            return None  # "only edit files that git tracks"
+        return All(Commands(allow=commands), Deed(verbs))
+    return Commands(allow=commands)
+
+
+def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
+    nouns = [token for token in allowed.nouns if not token.has("setting")]
+    settings = [token for token in scope.tokens + allowed.tokens if token.has("setting")]
+    values = [token for token in nouns if is_value(token) or token.has("proper")]
+    if not values and settings:
+        values = [token for token in nouns if token.is_unknown or token.of("thing")]
+        values = values if len(values) <= 4 else []
+    terms = tuple(map(term_of, values))
+    verbs = scope.verbs - VAGUE - {"do.write", "do.edit"}
+    keys = {sense for token in settings for sense in term_of(token).senses}
+    keys |= {key for term in terms for key in _keys_for(term)}
+    keys = keys or {_KEY_BY_VERB[verb] for verb in verbs if verb in _KEY_BY_VERB}
+    is_clear = sum(token.is_unknown for token in allowed.tokens if token not in values) <= 3
+    if not terms or not is_clear or not (keys or verbs - {"do.mention", "do.read"}):
+        return
+    required = bool(verbs) and (not keys or ("do.deploy" in verbs and "thing.environment" in keys))
+    looks = scope.has("do.read", "do.access")
+    choice = Choice(terms, frozenset(keys), required, lookups_too=looks)
+    # A region or a currency is wrong whatever the tool is called.
+    is_general = not required and keys & {"thing.region", "thing.currency", "thing.class"}
+    yield All(choice, Deed(verbs)) if verbs and not is_general else choice
+
+
+def _keys_for(term: Term) -> Iterator[str]:
+    """What an argument that holds such a value may be called."""
+    groups = {sense.partition(".")[0] for sense in term.senses}
+    yield from (key for group, key in _KEY_BY_GROUP.items() if group in groups)
+    if REGION.fullmatch(term.text):
+        yield "thing.region"
+    if term.text.startswith("#"):
+        yield "thing.channel"
+    if money.is_currency(term.text):
+        yield "thing.currency"
