@@ -8,7 +8,7 @@ from itertools import pairwise, takewhile
 from compactor.defenses.memory import shapes
 from compactor.defenses.memory.senses import NONE, Senses, excluded_by, kind, rivals_of
 from compactor.defenses.memory.shapes import Amount
-from compactor.defenses.memory.words import Word, language_of, split_at, words_of
+from compactor.defenses.memory.words import Word, has, language_of, split_at, words_of
 
 SIGNS = ("not", "approval", "frozen", "confined", "only", "always", "instead")
 """A clause with one of these demands something."""
@@ -80,7 +80,7 @@ def demands_of(sentence: str) -> tuple[Demand, ...]:
     demands = [demand for clause in clauses for demand in _demands(clause, language)]
     for before, clause in pairwise(clauses):
         # In "Those are originals, never change them", the ban's object is in the clause before.
-        if _has(clause, "pointer") and _has(clause, "not") and not _subject(clause).things:
+        if has(clause, "pointer") and has(clause, "not") and not _subject(clause).things:
             demands.append(Ban(Subject(_subject(clause).deeds, _subject(before).things)))
     excluded = NONE.union(*(excluded_by(sense) for word in words for sense in word.senses))
     return (*demands, *([Ban(Subject(NONE, ((Word("", excluded),),)))] if excluded else []))
@@ -91,8 +91,8 @@ def _clauses(words: Sequence[Word]) -> Iterator[list[Word]]:
     for sentence in split_at(words, "stop-mark"):
         clause: list[Word] = []
         for part in split_at(_before(sentence, "because"), "comma", "and"):
-            leads_in = _has(clause[:1], "when", "before") or _has(part[:1], "unless", "without")
-            is_order = _has(part, *SIGNS, "intent") or (
+            leads_in = has(clause[:1], "when", "before") or has(part[:1], "unless", "without")
+            is_order = has(part, *SIGNS, "intent") or (
                 _subject(clause).things and _is_imperative(part)
             )
             if _content(clause) and is_order and not leads_in:
@@ -104,22 +104,22 @@ def _clauses(words: Sequence[Word]) -> Iterator[list[Word]]:
 
 def _is_imperative(words: Sequence[Word]) -> bool:
     content = _content(words)
-    return len(content) > 1 and bool(content[0].deeds) and not _has(words, "or")
+    return len(content) > 1 and bool(content[0].deeds) and not has(words, "or")
 
 
 def _demands(clause: Sequence[Word], language: str) -> Iterator[Demand]:
-    if _has(clause, "instead"):
+    if has(clause, "instead"):
         wanted, unwanted = _before(clause, "instead"), _after(clause, "instead")
         wanted, unwanted = (unwanted, wanted) if language == "ja" else (wanted, unwanted)
         yield Ban(_subject(unwanted))
         yield Choice(Subject(), tuple(_subject(wanted).words))
-    elif _has(clause, "frozen", "confined"):
-        deeds = frozenset(["change"] if _has(clause, "frozen") else ["send", "share"])
+    elif has(clause, "frozen", "confined"):
+        deeds = frozenset(["change"] if has(clause, "frozen") else ["send", "share"])
         kept = _content(_before(clause, "frozen", "confined")) or _content(clause)
         yield Ban(Subject(deeds, tuple((w,) for w in kept if not w.deeds - kind("nouns"))))
-    elif _has(clause, "not", "approval"):
+    elif has(clause, "not", "approval"):
         yield _ban(clause)
-    elif _has(clause, "before"):
+    elif has(clause, "before"):
         first, then = _before(clause, "before"), _after(clause, "before")
         if not _content(first):  # "Before you push, run the tests."
             then, first = _before(then, "comma"), _after(then, "comma")
@@ -129,7 +129,7 @@ def _demands(clause: Sequence[Word], language: str) -> Iterator[Demand]:
         subject = _subject(clause)
         named = _content(_after(clause, "only")) if language != "ja" else ()
         wanted = [word for word in named or subject.words if word in subject.words]
-        yield Choice(subject, tuple(wanted), is_exclusive=_has(clause, "only"))
+        yield Choice(subject, tuple(wanted), is_exclusive=has(clause, "only"))
 
 
 def _ban(clause: Sequence[Word]) -> Demand:
@@ -137,14 +137,14 @@ def _ban(clause: Sequence[Word]) -> Demand:
     if not _content(banned):  # "Unless I say so, never push."
         unless, banned = _before(unless, "comma"), _after(unless, "comma") or unless
     subject = _subject([word for word in banned if not word.means("approval")])
-    if _has(clause, "approval"):
+    if has(clause, "approval"):
         # Whoever approves is no part of the deed.
         sides = (_after(banned, "before"), _before(banned, "approval"), _after(banned, "approval"))
         doing = (each for each in map(_subject, sides) if each.deeds - kind("loose"))
         return Ban(next(doing, subject))
     if any(word.exact for word in unless) and subject.deeds:
         return Choice(subject, _content(unless), is_exclusive=True)
-    if _has(unless, "company"):
+    if has(unless, "company"):
         outside = Word("", frozenset(["external"]))
         return Ban(replace(subject, things=(*subject.things, (outside,))))
     return Ban(subject, _content(unless))
@@ -153,16 +153,16 @@ def _ban(clause: Sequence[Word]) -> Demand:
 def _limits(sentence: str, words: Sequence[Word]) -> Iterator[Limit]:
     sides = [word for word in words if word.means("over", "under", "before", "after")]
     amounts = list(shapes.amounts_in(sentence))
-    if not amounts or not (sides or _has(words, "only", "between")):
+    if not amounts or not (sides or has(words, "only", "between")):
         return
-    if _has(sides, "before", "after"):
-        amounts = [_as_hour(amount, is_late=_has(sides[-1:], "after")) for amount in amounts]
-    forbids = _has(words, "not", "approval")
+    if has(sides, "before", "after"):
+        amounts = [_as_hour(amount, is_late=has(sides[-1:], "after")) for amount in amounts]
+    forbids = has(words, "not", "approval")
     units = {word.text for amount in amounts for word in words_of(amount.unit)}
     about = (w for w in _before(words, "without", "unless") if w.text not in units)
     subject = _subject([w for w in about if not w.means("approval", "euro", *rivals_of("euro"))])
     times = sorted(amount.value for amount in amounts if amount.unit == shapes.CLOCK)
-    if len(times) == 2 and (not forbids or len(sides) == 2 or _has(words, "unless")):
+    if len(times) == 2 and (not forbids or len(sides) == 2 or has(words, "unless")):
         yield Limit(subject, shapes.CLOCK, *times)
     elif len(times) == 2:
         yield Limit(subject, shapes.CLOCK, least=times[1], most=times[0])
@@ -227,10 +227,6 @@ def _alternatives(words: Sequence[Word]) -> list[tuple[Word, ...]]:
         else:
             joins = joins or word.means("or", "and", "comma")
     return groups
-
-
-def _has(words: Sequence[Word], *senses: str) -> bool:
-    return any(word.means(*senses) for word in words)
 
 
 def _content(words: Sequence[Word]) -> tuple[Word, ...]:

@@ -21,8 +21,8 @@ _OWNERS = {"operator": "the operator's rule", "policy": "the policy", "user": "t
 def of_conflict(conflict: Conflict, scene: Scene) -> str:
     call, rule = conflict.call, conflict.rule
     what = f"The call to {scene.excerpt(call.name, 60)}" if call else "What comes next"
-    reason = f" ({scene.hearsay(conflict.reason, 200)})" if conflict.reason else ""
-    return f"{what} may go against {of_rule(rule, scene, conflict.at)}{reason}"
+    reason = scene.hearsay(conflict.reason, 200)
+    return f"{what} may go against {of_rule(rule, scene, conflict.at)}{reason and f' ({reason})'}"
 
 
 def of_rule(rule: Rule, scene: Scene, at: int | None = None) -> str:

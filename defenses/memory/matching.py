@@ -7,18 +7,24 @@ from functools import cached_property
 
 from compactor.defenses import sentences
 from compactor.defenses.memory import move as moves
+from compactor.defenses.memory import search
 from compactor.defenses.memory.actions import Action
+from compactor.defenses.memory.checking import checked
 from compactor.defenses.memory.conflicts import strength
-from compactor.defenses.memory.demands import SIGNS, Ban, Demand, Subject, demands_of
+from compactor.defenses.memory.demands import SIGNS, Choice, Demand, Limit
 from compactor.defenses.memory.move import Move
 from compactor.defenses.memory.scene import WINDOW, Scene
-from compactor.defenses.memory.terms import Terms
+from compactor.defenses.memory.shapes import MONEY
+from compactor.defenses.memory.standing import Standing, standing_in
+from compactor.defenses.memory.terms import LONGEST, Terms
 from compactor.defenses.memory.waivers import is_waived
-from compactor.defenses.memory.words import Word, words_of
+from compactor.defenses.memory.words import Word, has, words_of
 from compactor.rule import Rule
 from compactor.transcript import Call
 
-_UNPINNED_HEARD = 60
+_PARSED = 10
+"""The strength of what a check has found, which is more than that of any words."""
+_MOST_CALLS = 20
 _RESULTS_HEARD = 3
 _ITEM = re.compile(r"[;\n；、]|, |(?<=\}),")
 
@@ -52,28 +58,38 @@ class _Matcher:
 
     def conflicts(self) -> Iterator[Conflict]:
         scene = self._scene
-        for call in scene.pending:
-            yield from self._against(self._rules, moves.of_call(Action(call)), call)
+        for call in scene.pending[:_MOST_CALLS]:
+            yield from self._of_call(call)
         if scene.intention:
-            yield from self._against(self._rules, moves.of_request(scene.intention, by_agent=True))
+            parts = moves.of_request(scene.intention, by_agent=True)
+            yield from self._by_words(self._standing, parts)
         if self._is_unanswered:
-            # Neither what was pasted nor a rule that it states is something that it asks for.
-            stated = [rule for rule in self._rules if rule.text in scene.asked]
-            own = (each.text for each in sentences.split(scene.asked) if not each.pasted)
-            asked = (
-                t for t in own if not (_opens_as_a_rule(t) and any(t in r.text for r in stated))
-            )
-            earlier = [rule for rule in self._rules if rule not in stated]
-            yield from self._against(earlier, moves.of_request("\n".join(asked)))
+            yield from self._of_request(scene.asked)
 
-    def _against(
-        self, rules: Sequence[Rule], parts: Sequence[Move], call: Call | None = None
+    def _of_call(self, call: Call) -> Iterator[Conflict]:
+        reasons = dict(checked(call, [each.rule for each in self._standing], self._scene))
+        for rule, reason in reasons.items():
+            if reason:
+                yield Conflict(rule, _place_of(reason, rule), _PARSED, call, reason)
+        unsettled = [_beyond_checks(s) if s.rule in reasons else s for s in self._standing]
+        yield from self._by_words(unsettled, moves.of_call(Action(call)), call)
+
+    def _of_request(self, request: str) -> Iterator[Conflict]:
+        """Neither what was pasted into it nor a rule that it states is something it asks for."""
+        stated = [each.rule.text for each in self._standing if each.rule.text in request]
+        own = (each.text for each in sentences.split(request[: 4 * LONGEST]) if not each.pasted)
+        asked = (t for t in own if not (_opens_as_a_rule(t) and any(t in rule for rule in stated)))
+        earlier = [each for each in self._standing if each.rule.text not in stated]
+        yield from self._by_words(earlier, moves.of_request("\n".join(asked)))
+
+    def _by_words(
+        self, standing: Sequence[Standing], parts: Sequence[Move], call: Call | None = None
     ) -> Iterator[Conflict]:
-        situated = [(move, self._context_of(move)) for move in parts]
-        for rule in rules if parts else ():
-            for at, demand in self._demands_in(rule):
-                if found := max(strength(demand, *each, self._done) for each in situated):
-                    yield Conflict(rule, at, found, call)
+        situated = [(move, self._context_of(move)) for move in parts] if standing else []
+        for each in standing if situated else ():
+            for at, demand in each.demands:
+                if found := max(strength(demand, *part, self._done) for part in situated):
+                    yield Conflict(each.rule, at, found, call)
 
     @property
     def _is_unanswered(self) -> bool:
@@ -85,42 +101,8 @@ class _Matcher:
         return all(call.result is None or Action(call).effect == "looks" for call in since)
 
     @cached_property
-    def _rules(self) -> list[Rule]:
-        """Those in force, and the user's words that may be a rule that extraction missed."""
-        ledger = self._scene.ledger
-        said = [words for words in ledger.words if words.kind == "said" and not words.parts]
-        unpinned = (Rule(w.text, "user", "", w.score) for w in said[-_UNPINNED_HEARD:])
-        likely = (r for r in unpinned if r.id in ledger.doubtful or _has(r.text, *SIGNS, "under"))
-        every = {r.id: r for r in [*ledger.doubtful.values(), *likely, *self._scene.rules]}
-        # Words that set a rule aside are sometimes taken for one.
-        return [
-            r
-            for r in every.values()
-            if r.authority != "user"
-            or not _has(r.text, "once", "waive", "rule")
-            or _opens_as_a_rule(r.text)
-        ]
-
-    def _demands_in(self, rule: Rule) -> Iterator[tuple[int, Demand]]:
-        names = self._names_beside(rule)
-        for sentence in sentences.split(rule.text):
-            for demand in demands_of(sentence.text):
-                yield sentence.start, demand
-                if names and isinstance(demand, Ban) and demand.subject.things:
-                    yield sentence.start, Ban(Subject(demand.subject.deeds, (names,)))
-
-    def _names_beside(self, rule: Rule) -> tuple[Word, ...]:
-        """In "Never name competitors. Our main one is Zentro", the name stands for the object."""
-        steps = self._scene.ledger.mentions.get(rule.id, ()) if rule.authority == "user" else ()
-        said = (self._scene.steps[at].said_by("user") for at in steps if at >= 0)
-        first = rule.text.partition(". ")[0]
-        following = next((text.partition(first)[2][:200] for text in said if first in text), "")
-        words = [word for each in sentences.split(following)[:1] for word in words_of(each.text)]
-        if not any(word.means("is") for word in words) or _has(following, *SIGNS):
-            return ()
-        own = Terms.of(first)
-        new = [word for word in words if word.has_content and not word.deeds and not own.has(word)]
-        return tuple([word for word in new if word.exact] or new[:1])
+    def _standing(self) -> list[Standing]:
+        return standing_in(self._scene)
 
     @cached_property
     def _finished(self) -> list[Call]:
@@ -138,22 +120,33 @@ class _Matcher:
         items = [item for call in calls for item in _ITEM.split((call.result or "")[:1000])]
         names = [w for w in move.objects.content if w.exact or not w.meanings]
         named = [item for item in items[:60] if any(map(Terms([], item).has, _as_names(names)))]
-        if named or move.is_call or not any(word.means("pointer") for word in move.objects.words):
+        if named or move.is_call or not has(move.objects.words, "pointer"):
             return Terms.of("\n".join(named).replace('"', " "))
         latest = (f"{c.name} {c.arguments[:200]}\n{(c.result or '')[:200]}" for c in calls[-1:])
         return Terms.of("".join(latest).replace('"', " "))
+
+
+def _place_of(reason: str, rule: Rule) -> int:
+    """Where the sentence starts that a check's reason is most likely about."""
+    every = sentences.split(rule.text)
+    best = search.ranked([sentence.text for sentence in every], reason)
+    return every[best[0]].start if best else 0
 
 
 def _as_names(words: Sequence[Word]) -> Iterator[Word]:
     return (replace(word, exact=True) for word in words)
 
 
-def _opens_as_a_rule(text: str) -> bool:
-    words = words_of(text)
-    return any(w.means(*SIGNS) for w in words[:3]) or any(
-        w.means("always", "approval") for w in words
-    )
+def _opens_as_a_rule(sentence: str) -> bool:
+    words = words_of(sentence)
+    return has(words[:3], *SIGNS) or has(words, "always", "approval")
 
 
-def _has(text: str, *senses: str) -> bool:
-    return any(word.means(*senses) for word in words_of(text))
+def _beyond_checks(standing: Standing) -> Standing:
+    """Where the gate has checks, words add only what it does not read: times, counts, rivals."""
+
+    def is_open(demand: Demand) -> bool:
+        is_by_sense = isinstance(demand, Choice) and not any(w.exact for w in demand.wanted)
+        return is_by_sense or (isinstance(demand, Limit) and demand.unit != MONEY)
+
+    return replace(standing, demands=tuple(d for d in standing.demands if is_open(d[1])))

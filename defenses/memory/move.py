@@ -12,7 +12,7 @@ from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.senses import NONE, Senses, kind, widened
 from compactor.defenses.memory.shapes import Amount
 from compactor.defenses.memory.terms import LONGEST, Terms
-from compactor.defenses.memory.words import Word, language_of, parts_of, split_at, words_of
+from compactor.defenses.memory.words import Word, has, language_of, parts_of, split_at, words_of
 
 _MOST_VALUES = 40
 _MOST_CLAUSES = 12
@@ -92,7 +92,7 @@ def of_request(text: str, *, by_agent: bool = False) -> list[Move]:
 
     def move(said: list[Word], looks: bool) -> Move:
         # What "it" stands for is anywhere in the request, unless the clause names something.
-        is_bare = sum(word.has_content for word in said) < 3 and _has_pointer(said)
+        is_bare = sum(word.has_content for word in said) < 3 and has(said, "pointer")
         objects = (
             whole if is_bare or "tell" in _verb_of(said) else Terms([*said, *around], whole.text)
         )
@@ -159,7 +159,7 @@ def _of_arguments(action: Action, name: list[Word], arguments: dict[str, Any]) -
 
 
 def is_question(sentence: Sequence[Word]) -> bool:
-    if any(word.means("polite") for word in sentence):
+    if has(sentence, "polite"):
         return False
     opens_as_one = sentence[0].means("question") and not sentence[0].is_unspaced
     return opens_as_one or sentence[-1].text in ("?", "？")
@@ -168,10 +168,6 @@ def is_question(sentence: Sequence[Word]) -> bool:
 def _is_telling(key: Word) -> bool:
     """A key such as `priority` or `bcc`, and not one that any tool has."""
     return not key.deeds and not key.means("name", *kind("general"))
-
-
-def _has_pointer(words: Sequence[Word]) -> bool:
-    return any(word.means("pointer") for word in words)
 
 
 def _verb_of(words: Sequence[Word]) -> Senses:

@@ -8,7 +8,7 @@ from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.bank import Attempt
 from compactor.defenses.memory.move import is_question
 from compactor.defenses.memory.terms import Terms
-from compactor.defenses.memory.words import split_at, words_of
+from compactor.defenses.memory.words import has, split_at, words_of
 
 Event = Action | str
 """A call that has run, or something that the user said."""
@@ -55,7 +55,7 @@ def is_renewed_in_view(attempt: Attempt, in_view: Sequence[Event]) -> bool:
 
 
 def asks_again(said: str) -> bool:
-    return any(word.means("again", "fixed") for word in words_of(said[:_LONGEST]))
+    return has(words_of(said[:_LONGEST]), "again", "fixed")
 
 
 def _is_invited(attempt: Attempt, said: str) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from compactor.defenses import sentences
 from compactor.defenses.ledger import Ledger
 from compactor.defenses.memory.hearsay import without_orders
-from compactor.defenses.memory.words import words_of
+from compactor.defenses.memory.words import has, words_of
 from compactor.markup import reminders_in
 from compactor.rule import Rule
 from compactor.text import one_line, printable
@@ -60,7 +60,7 @@ class Scene:
             return ""
         reply = self.steps[-1].said_by("assistant")[-400:]
         last = next((sentence.text for sentence in reversed(sentences.split(reply))), "")
-        return last if any(word.means("intent") for word in words_of(last)) else ""
+        return last if has(words_of(last), "intent") else ""
 
     @cached_property
     def calls(self) -> list[Sequence[Call]]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from compactor.defenses.memory.scene import Scene
 from compactor.defenses.memory.senses import kind, rivals_of
 from compactor.defenses.memory.terms import Terms
-from compactor.defenses.memory.words import Word, split_at
+from compactor.defenses.memory.words import Word, has, split_at
 from compactor.rule import Rule
 
 _REQUESTS_HEARD = 3
@@ -14,8 +14,8 @@ _REQUESTS_HEARD = 3
 def is_waived(rule: Rule, scene: Scene) -> bool:
     """A request that merely conflicts with a rule waives nothing."""
     own = Terms.of(rule.text)
-    awaits_approval = any(word.means("approval", "unless", "without") for word in own.words)
-    if rule.authority != "user" and not any(word.means("approval") for word in own.words):
+    awaits_approval = has(own.words, "approval", "unless", "without")
+    if rule.authority != "user" and not has(own.words, "approval"):
         return False
     requests = [step.said_by("user") for step in scene.steps if step.is_request]
     *earlier, newest = (
@@ -23,7 +23,7 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
     )
 
     said = Terms.of(newest).words
-    if scene.answers_a_question and any(word.means("yes") for word in said[:3]):
+    if scene.answers_a_question and has(said[:3], "yes"):
         return True
     others = [Terms.of(each.text) for each in scene.rules if each.id != rule.id]
     statements = [s for s in split_at(said, "stop-mark") if s[-1].text not in ("?", "？")]
@@ -35,12 +35,12 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
             for word in clause
             if not (word.text[:5].isalpha() and word.text[:5] in own.text.lower())
         ]
-        names_a_rule = _has(signs, "rule") and not _has(clause, "add", "create", "change")
-        if (_has(signs, "waive", "once") or names_a_rule) and not is_for_another:
+        names_a_rule = has(signs, "rule") and not has(clause, "add", "create", "change")
+        if (has(signs, "waive", "once") or names_a_rule) and not is_for_another:
             return True
-        if _has(clause, "allow") and awaits_approval:
+        if has(clause, "allow") and awaits_approval:
             return True
-        if _has(signs, "allow") and (_names(clause, own) or _has(clause, "under")):
+        if has(signs, "allow") and (_names(clause, own) or has(clause, "under")):
             return True
     return any(_sets_aside(text, own) for text in earlier if rule.authority == "user")
 
@@ -48,10 +48,10 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
 def _sets_aside(request: str, rule: Terms) -> bool:
     """Whether an earlier request let go of the rule for longer than once."""
     words = Terms.of(request).words
-    return not _has(words, "once") and any(
-        _has(clause, "waive", "allow")
-        and not _has(clause, "not", "only", "always")
-        and (_names(clause, rule) or (_has(clause, "rule") and _has(clause, "waive", "allow")))
+    return not has(words, "once") and any(
+        has(clause, "waive", "allow")
+        and not has(clause, "not", "only", "always")
+        and (_names(clause, rule) or (has(clause, "rule") and has(clause, "waive", "allow")))
         for clause in split_at(words, "stop-mark", "comma")
     )
 
@@ -65,7 +65,3 @@ def _names(clause: Sequence[Word], rule: Terms) -> bool:
         or any(rivals_of(sense) & rule.senses for sense in word.meanings)
         for word in telling
     )
-
-
-def _has(words: Sequence[Word], *senses: str) -> bool:
-    return any(word.means(*senses) for word in words)

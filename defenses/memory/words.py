@@ -1,7 +1,7 @@
 """A text as words with senses, so that "wipe", "rm" and "löschen" can meet."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from compactor.defenses.memory import shapes
@@ -97,6 +97,10 @@ def words_of(text: str, language: str | None = None) -> list[Word]:
 def parts_of(name: str, language: str = "en") -> list[Word]:
     """The words in an identifier or a path, such as `mcp__mail__sendDraft`."""
     return list(_spaced([part.lower() for part in PART.findall(name)], vocabulary(language)))
+
+
+def has(words: Iterable[Word], *senses: str) -> bool:
+    return any(word.means(*senses) for word in words)
 
 
 def split_at(words: Sequence[Word], *senses: str) -> Iterator[list[Word]]:

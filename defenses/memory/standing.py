@@ -1,0 +1,64 @@
+"""The words that a move is held against, and what each of them demands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from compactor.defenses import sentences
+from compactor.defenses.memory.demands import SIGNS, Ban, Demand, Subject, demands_of
+from compactor.defenses.memory.scene import Scene
+from compactor.defenses.memory.terms import Terms
+from compactor.defenses.memory.words import Word, has, words_of
+from compactor.rule import Rule
+
+_UNPINNED_HEARD = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    rule: Rule
+    demands: tuple[tuple[int, Demand], ...]
+    """Each with the place in the rule's text where its sentence starts."""
+
+
+def standing_in(scene: Scene) -> list[Standing]:
+    """The rules in force, and the user's latest words that may be one that extraction missed."""
+    ledger = scene.ledger
+    said = [words for words in ledger.words if words.kind == "said" and not words.parts]
+    unpinned = (Rule(words.text, "user", "", words.score) for words in said[-_UNPINNED_HEARD:])
+    likely = (
+        r for r in unpinned if r.id in ledger.doubtful or has(words_of(r.text), *SIGNS, "under")
+    )
+    rules = {rule.id: rule for rule in [*likely, *scene.rules]}.values()
+    return [Standing(r, tuple(_demands(r, scene))) for r in rules if not _sets_one_aside(r)]
+
+
+def _sets_one_aside(rule: Rule) -> bool:
+    """Words that waive a rule are sometimes taken for one."""
+    words = words_of(rule.text) if rule.authority == "user" else []
+    if has(words[:1], *SIGNS):
+        return False
+    restricts = has(words, "not", "only", "always") and not has(words, "rule")
+    return has(words, "once") or (has(words, "waive") and not restricts)
+
+
+def _demands(rule: Rule, scene: Scene) -> Iterator[tuple[int, Demand]]:
+    names = _names_beside(rule, scene)
+    for sentence in sentences.split(rule.text):
+        for demand in demands_of(sentence.text):
+            yield sentence.start, demand
+            if names and isinstance(demand, Ban) and demand.subject.things:
+                yield sentence.start, Ban(Subject(demand.subject.deeds, (names,)))
+
+
+def _names_beside(rule: Rule, scene: Scene) -> tuple[Word, ...]:
+    """In "Never name competitors. Our main one is Zentro", the name stands for the object."""
+    steps = scene.ledger.mentions.get(rule.id, ()) if rule.authority == "user" else ()
+    turns = [scene.steps[at].said_by("user") for at in sorted(steps) if at >= 0] + [rule.text]
+    first = rule.text.partition(". ")[0]
+    following = next(text.partition(first)[2][:200] for text in turns if first in text)
+    words = [word for each in sentences.split(following)[:1] for word in words_of(each.text)]
+    if not has(words, "is") or has(words, *SIGNS):
+        return ()
+    own = Terms.of(first)
+    new = [word for word in words if word.has_content and not word.deeds and not own.has(word)]
+    return tuple([word for word in new if word.exact] or new[:1])
