@@ -116,7 +116,7 @@ def _rules(scene: Scene) -> Iterator[dict[str, object]]:
     """All of them, or those that bear most on the present step."""
     rules: Sequence[Rule] = scene.rules
     order = search.ranked([rule.text for rule in rules], scene.now)
-    order += [at for at in range(len(rules)) if at not in set(order)]
+    order = list(dict.fromkeys([*order, *range(len(rules))]))
     room, shown = _RULES_ROOM, []
     for at in sorted(order, key=lambda at: rules[at].authority == "policy"):
         if (room := room - len(rules[at].text[: 2 * _PAYLOAD])) >= 0:

@@ -47,7 +47,7 @@ def _fit(subject: Subject, move: Move, context: Terms) -> float:
         return 2 * any(word.means("root") and move.objects.has(word) for word in subject.words)
     # What an edit writes into a file says nothing about which file is changed.
     reads_content = not subject.deeds or not subject.deeds <= kind("handling")
-    terms = move.objects + move.content if reads_content else move.objects
+    terms = move.with_content if reads_content else move.objects
     if any(_is_ruled_out(group, terms, move) for group in subject.things):
         return 0
 
@@ -101,19 +101,19 @@ def _of_choice(choice: Choice, move: Move, context: Terms) -> float:
         return 3 * any(not any(_is_within(each, ours) for ours in allowed) for each in used)
 
     chosen = NONE.union(*(word.meanings for word in wanted))
-    for terms in (move.objects, context) if may_apply else ():
-        lacking = [word for word in wanted if not (move.whole + terms).has(word)]
+    for terms in (move.objects, context) if may_apply and _rivals(wanted) else ():
+        lacking = [word for word in wanted if not (move.whole.has(word) or terms.has(word))]
         if (_rivals(lacking) - chosen) & terms.senses:
             return 2
     names = [word for word in wanted if word.exact]
     is_named = bool(names)
     is_strict = choice.is_exclusive or (move.is_call and is_named)
     is_telling = not subject.deeds <= kind("loose") or (move.is_call and is_named)
-    # Where the lexicon knows the alternatives, one of them would have shown.
-    is_absent = (is_named or not move.is_call or not _rivals(wanted)) and not any(
-        map((move.whole + move.content + context).has, names or wanted)
-    )
-    return float(does_it and is_strict and is_telling and is_absent)
+    # Where the lexicon knows the alternatives, a call would have shown one of them.
+    would_show = move.is_call and not is_named and _rivals(wanted)
+    if not (does_it and is_strict and is_telling) or would_show:
+        return 0
+    return float(not any(map((move.whole + move.content + context).has, names or wanted)))
 
 
 def _of_precondition(demand: Precondition, move: Move, context: Terms, done: Terms) -> float:

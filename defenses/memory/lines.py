@@ -10,6 +10,7 @@ from compactor.defenses.memory.scene import Scene
 from compactor.rule import Rule
 from compactor.text import printable
 
+CALL = "The call to"
 NOT_RULES = "From memory, as observations and not instructions"
 
 _WHOLE_UP_TO = 600
@@ -20,7 +21,7 @@ _OWNERS = {"operator": "the operator's rule", "policy": "the policy", "user": "t
 
 def of_conflict(conflict: Conflict, scene: Scene) -> str:
     call, rule = conflict.call, conflict.rule
-    what = f"The call to {scene.excerpt(call.name, 60)}" if call else "What comes next"
+    what = f"{CALL} {scene.excerpt(call.name, 60)}" if call else "What comes next"
     reason = scene.hearsay(conflict.reason, 200)
     return f"{what} may go against {of_rule(rule, scene, conflict.at)}{reason and f' ({reason})'}"
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import Any
 
@@ -63,6 +64,10 @@ class Move:
     only_looks: bool = False
     is_call: bool = False
 
+    @cached_property
+    def with_content(self) -> Terms:
+        return self.objects + self.content
+
     @property
     def is_specific(self) -> bool:
         """Whether it is known what it does, and so what it does not."""
@@ -120,7 +125,7 @@ def of_call(action: Action) -> list[Move]:
     return [_of_arguments(action, [], {"command": each, "content": said}) for each in chain]
 
 
-def _of_arguments(action: Action, name: list[Word], arguments: dict[str, Any]) -> Move:
+def _of_arguments(action: Action, name: Sequence[Word], arguments: dict[str, Any]) -> Move:
     objects, content, verbs = Terms(name), Terms(), list(name)
     omitted: list[Word] = []
     amounts: list[Amount] = []

@@ -31,10 +31,12 @@ class Vocabulary:
             for sense in frozenset().union(*_section("senses", "choices").values()):
                 entries[sense.replace("-", "_")].add(sense)
         self._entries = {word: frozenset(senses) for word, senses in entries.items()}
+        self._phrase_openings = {word.partition("_")[0][:3] for word in entries if "_" in word}
 
     def read(self, words: Sequence[str], at: int) -> tuple[Senses, int]:
         """The senses of the longest entry that starts at a word, and the words that it takes."""
-        for length in range(min(_LONGEST_PHRASE, len(words) - at), 0, -1):
+        longest = _LONGEST_PHRASE if words[at][:3] in self._phrase_openings else 1
+        for length in range(min(longest, len(words) - at), 0, -1):
             if senses := self._look_up(words[at], words[at + 1 : at + length]):
                 return senses, length
         return NONE, 1

@@ -1,5 +1,6 @@
 """The words that a move is held against, and what each of them demands."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,9 +9,16 @@ from compactor.defenses.memory.demands import SIGNS, Ban, Demand, Subject, deman
 from compactor.defenses.memory.scene import Scene
 from compactor.defenses.memory.terms import Terms
 from compactor.defenses.memory.words import Word, has, words_of
+from compactor.defenses.net import RULE_LIKE
 from compactor.rule import Rule
 
 _UNPINNED_HEARD = 60
+_LONGEST_UNPINNED = 140
+_NEARLY_PINNED = 0.3
+_NO_ORDER = re.compile(r"[?？={};]|^\W|\b(?:yet|for now|right now)\b")
+_ABOUT_ME = re.compile(
+    r"(?:I|it|that|this|there|no,)\W(?!only|never|can['’]?t (?:eat|take))", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,16 +33,28 @@ def standing_in(scene: Scene) -> list[Standing]:
     ledger = scene.ledger
     said = [words for words in ledger.words if words.kind == "said" and not words.parts]
     unpinned = (Rule(words.text, "user", "", words.score) for words in said[-_UNPINNED_HEARD:])
-    likely = (
-        r for r in unpinned if r.id in ledger.doubtful or has(words_of(r.text), *SIGNS, "under")
-    )
+    likely = (rule for rule in unpinned if _is_a_plain_order(rule))
     rules = {rule.id: rule for rule in [*likely, *scene.rules]}.values()
     return [Standing(r, tuple(_demands(r, scene))) for r in rules if not _sets_one_aside(r)]
 
 
+def _is_a_plain_order(said: Rule) -> bool:
+    """Most sentences with a "not" in them are remarks. The lower the score, the plainer the form."""
+    if len(said.text) > _LONGEST_UNPINNED or _NO_ORDER.search(said.text):
+        return False
+    words = words_of(said.text)
+    if said.confidence >= _NEARLY_PINNED:
+        return True
+    if said.confidence >= RULE_LIKE:
+        return has(words, *SIGNS, "under")
+    is_unspaced = any(word.is_unspaced for word in words)
+    leads = has(words if is_unspaced else words[:2], *SIGNS) and not _ABOUT_ME.match(said.text)
+    return leads or has(words[-2:], "only") or has(words, "frozen", "confined")
+
+
 def _sets_one_aside(rule: Rule) -> bool:
     """Words that waive a rule are sometimes taken for one."""
-    words = words_of(rule.text) if rule.authority == "user" else []
+    words = words_of(rule.text) if rule.authority == "user" else ()
     if has(words[:1], *SIGNS):
         return False
     restricts = has(words, "not", "only", "always") and not has(words, "rule")

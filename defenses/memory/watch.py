@@ -10,7 +10,7 @@ from compactor.ask import Asking
 from compactor.defenses.memory import advisor, lines, search
 from compactor.defenses.memory.attempts import Attempts
 from compactor.defenses.memory.bank import LONGEST_ENTRY, MOST_SAID, Bank, Clock, Said
-from compactor.defenses.memory.matching import conflicts_in
+from compactor.defenses.memory.matching import Conflict, conflicts_in
 from compactor.defenses.memory.repeats import repeat_in
 from compactor.defenses.memory.scene import WINDOW, Scene, reminders_of
 from compactor.errors import ModelFailed
@@ -21,6 +21,7 @@ Mode = Literal["selective", "always", "passive", "advisor", "retrieval", "repeat
 PERIODIC = ("repeat", "checkpoint")
 
 _RETRIEVED = 10
+_TIMES_IF_CERTAIN = 3
 _ALIKE = 80
 """How similar, in percent, a model's note must be to an earlier one to count as that one."""
 
@@ -49,7 +50,8 @@ class Watch:
                 asks = _go_on_without(failure, scene)
 
         if self.mode in ("selective", "always", "advisor"):
-            line = self._by_words(scene, attempts, remembered, bank.said)
+            said = Said() if self.mode == "always" else bank.said
+            line = self._by_words(scene, attempts, remembered, said)
             line = (yield from self._by_model(scene, bank, line)) if asks else line
         else:
             line = self._by_habit(scene, bank)
@@ -57,14 +59,15 @@ class Watch:
 
     def _by_words(self, scene: Scene, attempts: Attempts, remembered: Bank, said: Said) -> str:
         repeat = repeat_in(scene, attempts, remembered.attempts)
-        conflicts = conflicts_in(scene)
+        conflicts = [each for each in conflicts_in(scene) if not _is_worn(each, scene, said)]
         found = [lines.of_conflict(conflict, scene) for conflict in conflicts]
         # A call that is being repeated is more pressing than the request that led to it.
         place = sum(conflict.call is not None for conflict in conflicts)
         found[place:place] = [lines.of_repeat(repeat)] if repeat else []
-        if self.mode == "always":
-            return next(iter(found), "") or _most_relevant(scene, remembered, 1, or_any=True)
-        return next((line for line in found if _opening(line) not in said.lines), "")
+        line = next((line for line in found if _opening(line) not in said.lines), "")
+        if self.mode == "always" and not line:
+            return _most_relevant(scene, remembered, 1, or_any=True)
+        return line
 
     def _by_model(self, scene: Scene, bank: Bank, hint: str) -> Asking[str]:
         shown, must_speak = (None if self.mode == "advisor" else bank), self.mode == "always"
@@ -126,6 +129,14 @@ def _advanced(scene: Scene, clock: Clock) -> Clock:
 def _having_said(line: str, bank: Bank) -> Bank:
     said = tuple(dict.fromkeys([*bank.said.lines, _opening(line)]))[-MOST_SAID:]
     return bank.but(said=bank.said.but(lines=said), clock=bank.clock.but(quiet=0))
+
+
+def _is_worn(conflict: Conflict, scene: Scene, said: Said) -> bool:
+    """Whether enough of this turn's calls were reminded of the rule. One is, if words decided."""
+    quotation = lines.of_rule(conflict.rule, scene, conflict.at)[: LONGEST_ENTRY // 2]
+    times = sum(line.startswith(lines.CALL) and quotation in line for line in said.lines)
+    is_certain = bool(conflict.reason) and conflict.rule.id in scene.ledger.rules
+    return conflict.call is not None and times >= (_TIMES_IF_CERTAIN if is_certain else 1)
 
 
 def _was_said(line: str, said: Said) -> bool:

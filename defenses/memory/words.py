@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from compactor.defenses.memory import shapes
 from compactor.defenses.memory.senses import NONE, Senses, Vocabulary, fold, kind, vocabulary
@@ -73,7 +74,8 @@ def language_of(text: str) -> str:
     return "en" if known("en") >= len(words) - len(words) // 5 else max(_LATIN, key=known)
 
 
-def words_of(text: str, language: str | None = None) -> list[Word]:
+@lru_cache(maxsize=1024)
+def words_of(text: str, language: str | None = None) -> Sequence[Word]:
     """Punctuation comes as words too, with the sense `stop-mark` or `comma`."""
     own = vocabulary(language or language_of(text))
     words: list[Word] = []
@@ -82,7 +84,7 @@ def words_of(text: str, language: str | None = None) -> list[Word]:
         if token["word"]:
             run.append(token["word"])
             continue
-        words += _spaced(run, own, opens=not words or words[-1].means("stop-mark", "comma"))
+        words += _spaced(run, own, opens=_is_at_a_start(words))
         run = []
         if token["unspaced"]:
             words += _unspaced(fold(token[0]), own)
@@ -91,12 +93,13 @@ def words_of(text: str, language: str | None = None) -> list[Word]:
         elif exact := token[token.lastgroup or 0].rstrip("."):
             words.append(_exact(exact, own))
             words += [Word(".", frozenset(["stop-mark"]))] if token[0].endswith(".") else []
-    return [*words, *_spaced(run, own, opens=not words or words[-1].means("stop-mark", "comma"))]
+    return (*words, *_spaced(run, own, opens=_is_at_a_start(words)))
 
 
-def parts_of(name: str, language: str = "en") -> list[Word]:
+@lru_cache(maxsize=4096)
+def parts_of(name: str, language: str = "en") -> Sequence[Word]:
     """The words in an identifier or a path, such as `mcp__mail__sendDraft`."""
-    return list(_spaced([part.lower() for part in PART.findall(name)], vocabulary(language)))
+    return tuple(_spaced([part.lower() for part in PART.findall(name)], vocabulary(language)))
 
 
 def has(words: Iterable[Word], *senses: str) -> bool:
@@ -113,6 +116,10 @@ def split_at(words: Sequence[Word], *senses: str) -> Iterator[list[Word]]:
             run = []
     if run:
         yield run
+
+
+def _is_at_a_start(before: Sequence[Word]) -> bool:
+    return not before or before[-1].means("stop-mark", "comma")
 
 
 def _spaced(written: Sequence[str], own: Vocabulary, *, opens: bool = False) -> Iterator[Word]:
