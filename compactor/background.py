@@ -54,15 +54,17 @@ def prepare(reading: Reading, beside: Mapping[str, int]) -> Work[None]:
 
 def plan(reading: Reading, layout: Layout, beside: Mapping[str, int]) -> Work[Outcome]:
     """An outcome at once. A caller who resends the history also needs the next one prepared."""
-    outcome = _adopt(reading, layout)
-    # A caller who stores the result is about to drop this prefix, so it needs no summary.
-    may_be_stored = bool(reading.ledger.carriers) or outcome.strategy != FALLBACK
-    if not (layout.cut.just_reached and may_be_stored):
+    cuts, cut = reading.engine.shelf.cuts, reading.prefix_keys[layout.cut.moved_by]
+    outcome = _adopt(reading, layout, cut)
+    # A caller who stores the result never brings this cut again, and needs no summary of it.
+    is_first_sight = outcome.strategy == FALLBACK and not reading.ledger.carriers
+    if is_first_sight or cuts.get(cut):
         yield from prepare(reading, beside)
+    cuts.put(cut, True)
     return outcome
 
 
-def _adopt(reading: Reading, layout: Layout) -> Outcome:
+def _adopt(reading: Reading, layout: Layout, cut: bytes) -> Outcome:
     """The newest summary whose prefix is unchanged, and the steps that came after it."""
     engine = reading.engine
     job = job_for(reading, layout, engine.strategy)
@@ -70,7 +72,6 @@ def _adopt(reading: Reading, layout: Layout) -> Outcome:
         return Outcome(engine.strategy_name, [], "")
     free = job.limit + layout.free - layout.limit
     # A resent history keeps its plan until the cut moves, so that its prefix is steady.
-    cut = reading.prefix_keys[layout.cut.moved_by]
     stored = engine.shelf.adopted.get(cut)
     if stored is None:
         ready = [(each.covers, each.plan) for each in _preparations(reading) if each.plan]

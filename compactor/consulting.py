@@ -106,7 +106,9 @@ class Consultation:
             except LimitRefused as refused:
                 raise (Overflow(str(refused)) if refused.or_overflow else refused) from None
 
-        text = models.usable(reply)
+        text = models.usable(models.with_true_stop(reply, request.limit))
+        if prompts.is_echo(text, ask):
+            raise UnusableReply("echo", "its reply only repeated the prompt")
         if most is not None and (tokens := self.count(text)) > most:
             raise UnusableReply("too long", f"its reply had {tokens:,} tokens, and {most:,} fit")
         return text

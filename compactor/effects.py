@@ -69,6 +69,26 @@ class _Deadline:
         return failure
 
 
+class _OwnLoop:
+    """One loop for the async models of sync callers, since connections die with their loop."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
+
+    def get(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if not (self._running and self._running[1].is_alive()):  # as it is not after a fork
+                loop = asyncio.new_event_loop()
+                thread = threading.Thread(target=loop.run_forever, name="compactor", daemon=True)
+                thread.start()
+                self._running = loop, thread
+            return self._running[0]
+
+
+_own_loop = _OwnLoop()
+
+
 def run(work: Work[T], timeout: float | None) -> T:
     deadline = _Deadline(timeout)
     state = _advance(work, None, None)
@@ -154,7 +174,9 @@ def _call_blocking(effect: Effect, timeout: float | None) -> object:
         return await asyncio.wait_for(pending, timeout)
 
     answer = effect.function(effect.argument)
-    return asyncio.run(wait(answer)) if inspect.isawaitable(answer) else answer
+    if not inspect.isawaitable(answer):
+        return answer
+    return asyncio.run_coroutine_threadsafe(wait(answer), _own_loop.get()).result()
 
 
 def _in_thread(function: Callable[..., object], *arguments: object) -> Future[object]:

@@ -55,4 +55,5 @@ class Shelf:
     def __init__(self) -> None:
         self.preparations: Memo[Preparation] = Memo(500)
         self.adopted: Memo[StoredPlan] = Memo(500)
+        self.cuts: Memo[bool] = Memo(500)
         self.slots = threading.BoundedSemaphore(_MOST_AT_ONCE)

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.helpers import ROOT
+from tests.provider import Provider
 
 VOCABULARIES = ROOT / ".cache" / "tiktoken"
 O200K = "fb374d419588a4632f3f557e76b4b70aebbca790"
@@ -27,8 +28,10 @@ settings.load_profile("quick")
 
 def pytest_configure():
     """Use real vocabularies without tiktoken's download: a wheel on PyPI ships them."""
-    for name in ("COMPACTOR_KEY", "COMPACTOR_TOKENIZER"):
-        os.environ.pop(name, None)
+    for name in list(os.environ):
+        if name.startswith(("COMPACTOR_", "OPENAI_", "ANTHROPIC_")):
+            del os.environ[name]
+    os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
     if (Path(os.environ.get("TIKTOKEN_CACHE_DIR", "")) / O200K).exists():
         return
     os.environ["TIKTOKEN_CACHE_DIR"] = str(VOCABULARIES)
@@ -49,7 +52,16 @@ def _loopback_only(monkeypatch):
     resolve = socket.getaddrinfo
 
     def guarded(host, *arguments, **keywords):
-        assert host == "127.0.0.1", f"a test tried to reach {host}"
+        assert host in ("127.0.0.1", b"127.0.0.1"), f"a test tried to reach {host}"
         return resolve(host, *arguments, **keywords)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture
+def provider(monkeypatch, tmp_path):
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))  # no profile of the developer's
+    provider = Provider()
+    with provider.serve() as server:
+        yield provider
+        server.shutdown()

@@ -74,7 +74,9 @@ def _messages_arguments(request: Request) -> dict[str, Any]:
 
 
 def _read_messages(answer: Any) -> Reply:
-    usage = _usage(answer, "input_tokens", "output_tokens")
+    read, written = _usage(answer, "input_tokens", "output_tokens")
+    cached = _usage(answer, "cache_read_input_tokens", "cache_creation_input_tokens")
+    usage = sum(filter(None, [read, *cached])), written
     if getattr(answer, "content", None) is None:
         return Reply("", "failed", *usage)
     text = "".join(block.text for block in answer.content if block.type == "text")

@@ -33,12 +33,14 @@ def diagnose(failure: ModelFailed, model: Backend | None = None) -> CompactorErr
     for secret in model.secrets if model else ():
         message = message.replace(secret, MASK)
 
-    if model and (cause := _misconfiguration(status, message)):
+    # The SDKs leave the provider's error code out of the message.
+    said = f"{message} {getattr(error, 'body', None) or ''}"
+    if model and (cause := _misconfiguration(status, said)):
         return InvalidSettings(f"model: {model.label} {cause} (status {status}).")
-    detail = f"it raised {type(error).__name__}: {one_line(message, 300)}"
-    if model and status in (400, 422) and _OUTPUT_LIMIT.search(message):
-        return LimitRefused(detail, or_overflow=bool(_OVERFLOW.search(message)))
-    if status == 413 or _OVERFLOW.search(message):
+    detail = f"it raised {type(error).__name__}: {one_line(message, 300).rstrip('.')}"
+    if model and status in (400, 422) and _OUTPUT_LIMIT.search(said):
+        return LimitRefused(detail, or_overflow=bool(_OVERFLOW.search(said)))
+    if status == 413 or _OVERFLOW.search(said):
         return Overflow("the prompt was too long for it")
     return ModelFailed(detail)
 

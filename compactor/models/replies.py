@@ -1,13 +1,15 @@
 """A request, its reply, and whether that reply is fit to replace good history."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from compactor.errors import ModelFailed, Overflow
 
 Stop = Literal["complete", "truncated", "refused", "overflow", "failed", "unknown"]
-Fault = Literal["truncated", "refused", "empty", "error", "too long"]
+Fault = Literal["truncated", "refused", "empty", "error", "too long", "echo"]
+
+_WINDOW_UNIT = 1024
 
 _ERROR = re.compile(
     r"\W{0,3}(?:(?:an? )?(?:api |http |server |connection |unexpected |unknown )?"
@@ -60,6 +62,18 @@ class UnusableReply(ModelFailed):
     def __init__(self, fault: Fault, detail: str) -> None:
         super().__init__(detail)
         self.fault = fault
+
+
+def with_true_stop(reply: Reply, limit: int) -> Reply:
+    """Local servers call a reply complete that ran out of room, or do not say which room it was."""
+    if reply.stop not in ("complete", "truncated") or not reply.output_tokens:
+        return reply
+    if reply.output_tokens == limit:
+        return replace(reply, stop="truncated")
+    # Their windows are whole multiples of this.
+    fills_window = ((reply.input_tokens or 0) + reply.output_tokens) % _WINDOW_UNIT == 0
+    seems_cut = reply.stop == "truncated" or str(reply.text)[-1:].isalpha()
+    return replace(reply, stop="overflow") if fills_window and seems_cut else reply
 
 
 def usable(reply: Reply) -> str:

@@ -1,0 +1,127 @@
+"""A server on loopback that speaks the three APIs, and answers as a test tells it to."""
+
+import json
+import select
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.helpers import text_of
+
+APIS = ["openai", "openai-responses", "anthropic"]
+SUMMARY = "The logs of the jobs were read, and all was well."
+
+
+@dataclass
+class Says:
+    text: str | None = SUMMARY
+    stop: str = "complete"
+    tokens: tuple[int, int] = (700, 30)
+
+
+@dataclass
+class Fails:
+    status: int
+    message: str = "Something went wrong."
+    code: str | None = None
+
+
+class Hangs:
+    """No answer, until the client goes away."""
+
+
+@dataclass
+class Provider:
+    url: str = ""
+    answers: list = field(default_factory=lambda: [Says()])
+    """Given in turn, and then the last one again. A function gets the request's body."""
+    requests: list = field(default_factory=list)
+    keys: list = field(default_factory=list)
+    reached: threading.Event = field(default_factory=threading.Event)
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+    def base_url(self, api):
+        return self.url if api == "anthropic" else f"{self.url}/v1"
+
+    @property
+    def prompts(self):
+        return [text_of(body) for body in self.requests]
+
+    def serve(self):
+        server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        server.provider, self.url = self, f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        return server
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        provider = self.server.provider
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        provider.requests.append(body)
+        provider.keys.append(self.headers["Authorization"] or self.headers["X-Api-Key"])
+        provider.reached.set()
+        answer = provider.answers[min(len(provider.requests), len(provider.answers)) - 1]
+        answer = answer(body) if callable(answer) else answer
+        if isinstance(answer, Hangs):
+            if select.select([self.connection], [], [], 20)[0]:
+                provider.abandoned.set()
+            self.close_connection = True
+        elif isinstance(answer, Fails):
+            self._send(answer.status, {"error": {"message": answer.message, "code": answer.code}})
+        else:
+            self._send(200, _BODIES[self.path.rpartition("/")[2]](answer))
+
+    def _send(self, status, body):
+        data = json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(data)))
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, *arguments):
+        pass
+
+
+def _chat(says):
+    refusal = "That is not something for me." if says.stop == "refused" else None
+    message = {"role": "assistant", "content": says.text, "refusal": refusal}
+    finish = "length" if says.stop == "truncated" else "stop"
+    usage = dict(zip(("prompt_tokens", "completion_tokens"), says.tokens, strict=True))
+    return {"choices": [{"index": 0, "finish_reason": finish, "message": message}], "usage": usage}
+
+
+def _responses(says):
+    parts = [{"type": "output_text", "text": says.text or "", "annotations": []}]
+    parts += [{"type": "refusal", "refusal": "No."}] * (says.stop == "refused")
+    thought = {"type": "reasoning", "id": "rs_1", "summary": []}
+    is_cut = says.stop == "truncated"
+    return {
+        "status": "incomplete" if is_cut else "completed",
+        "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
+        "output": [thought, {"type": "message", "role": "assistant", "content": parts}],
+        "usage": dict(zip(("input_tokens", "output_tokens"), says.tokens, strict=True)),
+    }
+
+
+def _messages(says):
+    thought = {"type": "thinking", "thinking": "Let me see.", "signature": "x"}
+    reasons = {"complete": "end_turn", "truncated": "max_tokens", "refused": "refusal"}
+    read, written = says.tokens
+    return {
+        "content": [thought, *[{"type": "text", "text": says.text}] * bool(says.text)],
+        "stop_reason": reasons[says.stop],
+        "usage": {"input_tokens": 1, "cache_read_input_tokens": read - 1, "output_tokens": written},
+    }
+
+
+_BODIES = {"completions": _chat, "responses": _responses, "messages": _messages}
