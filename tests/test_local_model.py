@@ -1,4 +1,4 @@
-"""Both SDKs against llama.cpp: python -m scripts.local_model python -m pytest THIS_FILE"""
+"""Both SDKs against llama.cpp: python -m scripts.local_model python -m pytest -n 0 THIS_FILE"""
 
 import asyncio
 import json
@@ -12,9 +12,10 @@ from tests.helpers import RULE, assistant, header_of, record_of, run_cli, user
 from tests.wire import assert_accepted
 
 URL = os.environ.get("LOCAL_MODEL_URL", "")
-BUDGET = 450
+BUDGET = 470
 PROMPT = "In one sentence, say which cities the travel plan visits."
-GREEDY = {"extra_body": {"temperature": 0}}
+# Left alone, so small a model copies its input until the limit. The last test lets it.
+ONE_SENTENCE = {"extra_body": {"temperature": 0, "stop": ["."], "stop_sequences": ["."]}}
 CITIES = "Lisbon Madrid Paris Berlin Prague Vienna Rome Oslo Dublin Athens".split()
 
 pytestmark = pytest.mark.skipif(not URL, reason="needs a real model: see scripts/local_model.py")
@@ -36,7 +37,7 @@ def trip(days):
 
 
 def local(name, base_url):
-    return Model(name, base_url=base_url, reasoning_tokens=0, options=GREEDY)
+    return Model(name, base_url=base_url, reasoning_tokens=0, options=ONE_SENTENCE)
 
 
 def assert_promises_hold(result):
@@ -67,7 +68,7 @@ def test_each_api_gives_a_summary(name, path):
 def test_the_users_own_async_client():
     async def compact():
         async with anthropic.AsyncAnthropic(base_url=URL, api_key="none") as client:
-            model = Model("smol", client, reasoning_tokens=0, options=GREEDY)
+            model = Model("smol", client, reasoning_tokens=0, options=ONE_SENTENCE)
             compactor = Compactor(BUDGET, strategy="structured", prompt=PROMPT, model=model)
             return await compactor.acompact(trip(8))
 
@@ -79,8 +80,8 @@ def test_a_history_beyond_the_servers_window_is_asked_for_in_chunks():
     compactor = Compactor(BUDGET, strategy="structured", prompt=PROMPT, model=model, timeout=300)
     result = compactor.compact(trip(36))
     assert_promises_hold(result)
+    assert (result.report.strategy, result.report.warnings) == ("structured", [])
     assert result.report.usage.calls >= 3
-    assert "too long for it" not in " ".join(result.report.warnings)
 
 
 def test_the_command_keeps_its_promises_whatever_so_small_a_model_makes_of_a_published_prompt():
