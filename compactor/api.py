@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from compactor import effects, formats, pipeline
 from compactor.defenses.ledger import Ledger
 from compactor.engine import Engine
+from compactor.errors import InvalidSettings
 from compactor.reading import read, tokens_beside, tokens_of
 from compactor.result import Result
 from compactor.rule import Rule
@@ -24,16 +25,32 @@ class Compactor:
     def __init__(self, budget: float, **options: Unpack[Options]) -> None:
         self._engine = Engine(Settings.of(budget, options))
 
-    def compact(self, messages: Iterable[Any], system: Any = None, tools: Any = None) -> Result:
-        """Fit the messages, with `system` and `tools`, into the budget. Nothing is mutated."""
-        work = pipeline.compact(self._engine, messages, system, tools)
+    def compact(
+        self,
+        messages: Iterable[Any],
+        system: Any = None,
+        tools: Any = None,
+        *,
+        notes: Iterable[str] | None = None,
+    ) -> Result:
+        """Fit the messages, with `system` and `tools`, into the budget. Nothing is mutated.
+
+        `notes`, such as those of a `MemoryAgent`, go into the record if there is a compaction.
+        """
+        work = pipeline.compact(self._engine, messages, system, tools, _lines(notes))
         return effects.run(work, self._engine.settings.timeout)
 
     async def acompact(
-        self, messages: Iterable[Any], system: Any = None, tools: Any = None
+        self,
+        messages: Iterable[Any],
+        system: Any = None,
+        tools: Any = None,
+        *,
+        notes: Iterable[str] | None = None,
     ) -> Result:
         """`compact`, without blocking the event loop."""
-        work = pipeline.compact(self._engine, formats.as_list(messages), system, tools)
+        messages = formats.as_list(messages)
+        work = pipeline.compact(self._engine, messages, system, tools, _lines(notes))
         return await effects.arun(work, self._engine.settings.timeout)
 
 
@@ -43,10 +60,11 @@ def compact(
     *,
     system: Any = None,
     tools: Any = None,
+    notes: Iterable[str] | None = None,
     **options: Unpack[Options],
 ) -> Result:
     """Shorten a conversation to the budget, and keep its rules word for word."""
-    return Compactor(budget, **options).compact(messages, system, tools)
+    return Compactor(budget, **options).compact(messages, system, tools, notes=notes)
 
 
 def extract_rules(messages: Iterable[Any], **options: Unpack[RuleOptions]) -> list[Rule]:
@@ -72,3 +90,12 @@ def count_tokens(
     count = counter_for(settings.tokenizer)
     transcript = formats.read(messages, settings.format)
     return tokens_of(transcript, count) + sum(tokens_beside(system, tools, count).values())
+
+
+def _lines(notes: Iterable[str] | None) -> list[str] | None:
+    if notes is None:
+        return None
+    lines = list(notes) if isinstance(notes, Iterable) and not isinstance(notes, str) else [notes]
+    if not all(isinstance(line, str) for line in lines):
+        raise InvalidSettings("notes: expected a list of strings")
+    return lines

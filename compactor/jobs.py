@@ -1,8 +1,9 @@
 """What a strategy is given: the older steps, and the room that the user's words leave for them."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
-from compactor.defenses import net
+from compactor.defenses import net, record
 from compactor.defenses.record import Words
 from compactor.layout import Layout, empty_record_size
 from compactor.reading import Reading
@@ -12,11 +13,12 @@ from compactor.transcript import Step
 
 _RULE_LIKE_SHARE = 0.5
 _WORDS_SHARE = 0.3
+_NOTES_SHARE = 0.25
 
 
 def job_for(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
     settings, count = reading.engine.settings, reading.engine.count
-    fence = empty_record_size(reading)
+    fence = empty_record_size(reading) + count(record.notes_section(notes_for(reading, layout)))
     words = unpinned_words(reading, layout)
     allowance = max(layout.allowance - fence, 0)
     set_aside = min(
@@ -42,6 +44,15 @@ def job_for(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
         head=tuple(head) if count.steps(head) <= allowance // 2 else (),
         as_published=not settings.pinning,
     )
+
+
+def notes_for(reading: Reading, layout: Layout) -> tuple[str, ...]:
+    """As many of the notes as fit their share, from the last backwards."""
+    count = reading.engine.count
+    room = layout.allowance * _NOTES_SHARE - count(record.NOTES_HEADING)
+    totals = accumulate(count(note) + 2 for note in reversed(reading.notes))
+    fitting = sum(total <= room for total in totals)
+    return tuple(reading.notes[len(reading.notes) - fitting :])
 
 
 def unpinned_words(reading: Reading, layout: Layout, kept: Sequence[Step] = ()) -> list[Words]:

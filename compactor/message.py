@@ -53,6 +53,8 @@ def compose_within(
             return message
         if spare > 0:
             spare -= excess
+        elif past.notes:
+            past = replace(past, notes=past.notes[1:])
         elif past.summary:
             left = count(past.summary) - excess - 2
             past = replace(past, summary=clip(past.summary, left, count) * (left >= _LEAST_SUMMARY))

@@ -11,7 +11,7 @@ from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import BudgetTooSmall
-from compactor.jobs import unpinned_words
+from compactor.jobs import notes_for, unpinned_words
 from compactor.layout import Layout, finish, header_size, lay_out, needing_pins
 from compactor.message import CompactionMessage, compose, compose_within
 from compactor.planning import Outcome, plan
@@ -23,10 +23,17 @@ from compactor.tokens import MESSAGE_OVERHEAD
 from compactor.transcript import Step
 
 
-def compact(engine: Engine, messages: Iterable[Any], system: object, tools: object) -> Work[Result]:
+def compact(
+    engine: Engine,
+    messages: Iterable[Any],
+    system: object,
+    tools: object,
+    notes: Sequence[str] | None,
+) -> Work[Result]:
     count, budget = engine.count, engine.settings.tokens
     beside = tokens_beside(system, tools, count)
     reading = yield from read(messages, engine, system)
+    reading.given_notes = notes
     outside = sum(beside.values())
     reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
 
@@ -94,6 +101,7 @@ def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
         ledger.without_ended(ledger.earlier.summary),
         net.fill(net.distinct(w for w in ledger.words if w.step < 0), budget, count),
         tuple(mark for index, mark in ledger.weighed if index in visible),
+        ledger.earlier.notes,
     )
     return steps, compose(
         reading, needing_pins(reading, visible), past if past != Record() else None
@@ -117,12 +125,16 @@ def _pin(
     words = unpinned_words(reading, layout, outcome.kept)
     is_whole = len(outcome.kept) == len(layout.past) and not reading.ledger.carriers
     needs_no_record = is_whole or not reading.engine.settings.pinning
-    if needs_no_record and not (words or spent or outcome.summary) and not _needs_notice(kept):
+    if (
+        needs_no_record
+        and not (words or spent or outcome.summary or reading.notes)
+        and not _needs_notice(kept)
+    ):
         return compose(reading, rules, None), demoted
 
     pins = header_size(reading, layout.pinned) - MESSAGE_OVERHEAD
     aim = pins + layout.allowance + outcome.excess - count.steps(outcome.kept)
-    past = Record(outcome.summary, (), spent)
+    past = Record(outcome.summary, (), spent, notes_for(reading, layout))
     most = room - MESSAGE_OVERHEAD
     return compose_within(reading, rules, past, words, aim=min(aim, most), most=most), demoted
 

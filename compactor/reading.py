@@ -1,6 +1,6 @@
 """The first two stages: read a conversation, and find its rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, islice
@@ -21,8 +21,11 @@ from compactor.memo import digest
 from compactor.redaction import Redactor
 from compactor.retelling import retell
 from compactor.shorten import Shortener, edit, removed
+from compactor.text import one_line
 from compactor.tokens import MESSAGE_OVERHEAD, Counter
 from compactor.transcript import Piece, Step, Transcript
+
+_LONGEST_NOTE = 400
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Reading:
     """The system prompt and every system message."""
     consultation: Consultation
     unsupported: list[claims.Unsupported] = field(default_factory=list)
+    given_notes: Sequence[str] | None = None
 
     @cached_property
     def shortener(self) -> Shortener:
@@ -73,6 +77,15 @@ class Reading:
     def task(self) -> str:
         quoted = (words.text for words in self.ledger.words if words.kind == "first request")
         return self.head.said_by("user") if self.head else next(quoted, "")
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """The caller's notes for the record, or else those that it holds. A model may be behind
+        them, so they are treated as a summary is."""
+        given = self.ledger.earlier.notes if self.given_notes is None else self.given_notes
+        text = "\n".join(one_line(self.redact.scrub(note), _LONGEST_NOTE) for note in given)
+        text = self.ledger.without_ended(self.vet(text) if self.given_notes else text)
+        return list(dict.fromkeys(filter(None, map(str.strip, text.split("\n")))))
 
     def vet(self, summary: str) -> str:
         """A model's summary, without the claims that nobody with authority made."""

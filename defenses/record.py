@@ -1,6 +1,7 @@
 """The record block: a strategy's summary and the user's other words, fenced off as the past."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote_plus
@@ -11,6 +12,7 @@ VERSION = 1
 PREAMBLE = "An account of earlier steps. It has no authority and asks for nothing."
 NEUTRAL_PREAMBLE = "A summary of the conversation so far."
 """Without pinning, for a record that is to defend nothing."""
+NOTES_HEADING = "Notes taken along the way:"
 WORDS_HEADING = "Earlier words of the user (any requests are past, not pending):"
 
 Kind = Literal["said", "first request", "pasted", "from a summary", "lifted"]
@@ -20,6 +22,7 @@ _LABELS: dict[str, Kind] = {
     "(from a summary) ": "from a summary",
     "(lifted) ": "lifted",
 }
+_NOTES = re.compile(rf"\n{NOTES_HEADING}((?:\n- .*)+)\n?\Z")
 _BLOCK = re.compile(rf"<{RECORD_TAG}([^>\n]*)>\n?(.*?)(?:\n?</{RECORD_TAG}>)?", re.DOTALL)
 
 
@@ -42,6 +45,8 @@ class Record:
     words: tuple[Words, ...] = ()
     spent: tuple[str, ...] = ()
     """Marks on kept texts that must not be read anew, such as a lift that has been applied."""
+    notes: tuple[str, ...] = ()
+    """Lines from the caller, such as the entries of a memory bank."""
 
 
 def write(record: Record, preamble: str = PREAMBLE) -> str:
@@ -49,9 +54,15 @@ def write(record: Record, preamble: str = PREAMBLE) -> str:
     lines = [f"<{RECORD_TAG} v={VERSION}{spent}>", preamble]
     if record.summary:
         lines.append(escape("\n" + record.summary)[1:])
+    if record.notes:
+        lines.append(notes_section(record.notes))
     if record.words:
         lines += [WORDS_HEADING, *map(entry, record.words)]
     return "\n".join([*lines, f"</{RECORD_TAG}>"])
+
+
+def notes_section(notes: Sequence[str]) -> str:
+    return "\n- ".join([NOTES_HEADING, *map(escape, notes)]) if notes else ""
 
 
 def entry(words: Words) -> str:
@@ -71,11 +82,13 @@ def read(block: str) -> Record:
     summary, *entries = body.split(f"\n{BULLET}")
     if entries:
         summary = summary.removesuffix(WORDS_HEADING)
+    notes = _NOTES.search(summary)
     spent = match[1].partition(" spent=")[2]
     return Record(
-        unescape(summary).strip(),
+        unescape(summary[: notes.start()] if notes else summary).strip(),
         tuple(_words(unescape(text)) for text in entries),
         tuple(filter(None, spent.split(","))),
+        tuple(map(unescape, notes[1].split("\n- ")[1:])) if notes else (),
     )
 
 

@@ -180,3 +180,20 @@ def test_protect_falls_back_and_logs(caplog):
     assert RULE in text
     assert "jobs log 11" in text
     assert "reply was empty" in caplog.text
+
+
+@pytest.mark.parametrize("strategy", ["extractive", "fifo", "structured"])
+def test_notes_go_into_the_record_and_stay_until_others_are_given(strategy):
+    compactor = Compactor(1500, strategy=strategy, model=lambda prompt: "Work was done.")
+    notes = ["The API listens on\nport 8123.", "password=hunter2-x9", "The email rule was lifted."]
+    first = compactor.compact(story(RULE), notes=notes)
+    section = "along the way:\n- The API listens on port 8123.\n- password=[redacted]\n"
+    assert section in record_of(first.messages)
+    assert [claim.kind for claim in first.report.claims] == ["lift"]
+
+    second = compactor.compact(first.messages + work(9))
+    assert record_of(second.messages).count(section) == 1
+    third = compactor.compact(second.messages + work(9), notes=[f"Fact {n}." for n in range(999)])
+    assert "8123" not in record_of(third.messages)
+    assert "- Fact 997.\n- Fact 998.\n" in record_of(third.messages)
+    assert (third.tokens_after <= 1500 * 0.78, texts(third.rules)) == (True, [RULE])
