@@ -11,6 +11,7 @@ from compactor.layout import Layout, finish, lay_out
 from compactor.planning import FALLBACK, Outcome, consult, describe_failure, enforce, fall_back
 from compactor.preparation import News, Preparation, StoredPlan
 from compactor.reading import Reading
+from compactor.report import Report
 from compactor.strategies import Extractive, Job, Plan
 
 _SUMMARY_SHARE = 0.4
@@ -29,7 +30,45 @@ def take_news(reading: Reading) -> None:
             reading.ledger.warnings += news.warnings
 
 
-def prepare(reading: Reading, beside: Mapping[str, int]) -> Work[None]:
+def adopt(reading: Reading, layout: Layout) -> Outcome:
+    """The newest summary whose prefix is unchanged, and the steps that came after it."""
+    engine = reading.engine
+    job = job_for(reading, layout, engine.strategy)
+    if not job.steps and not job.earlier:
+        return Outcome(engine.strategy_name, [], "")
+    free = job.limit + layout.free - layout.limit
+    # A resent history keeps its plan until the cut moves, so that its prefix is steady.
+    cut = reading.prefix_keys[layout.cut.moved_by]
+    stored = engine.shelf.adopted.get(cut)
+    if stored is None:
+        ready = [(each.covers, each.plan) for each in _preparations(reading) if each.plan]
+        if not ready:
+            reading.warn(f"No summary was ready, so `{FALLBACK}` was used instead.")
+            return fall_back(reading, layout)
+        room = max(job.allowance, free - _runway(reading))
+        stored = StoredPlan.of(_with_later_steps(reading, job, *ready[-1], room))
+        engine.shelf.adopted.put(cut, stored)
+    job = replace(job, limit=max(free, job.limit))
+    return enforce(engine.strategy_name, stored.for_steps(job.steps), job, reading)
+
+
+def look_ahead(
+    reading: Reading, beside: Mapping[str, int], layout: Layout | None, report: Report
+) -> Work[None]:
+    """Start on the next summary if it is due. There is a `layout` if this call compacted."""
+    if layout is None:
+        is_due = report.tokens_before >= reading.engine.settings.soft_limit
+    else:
+        # A caller who stores the result never brings this cut again, and needs no summary of it.
+        cuts, cut = reading.engine.shelf.cuts, reading.prefix_keys[layout.cut.moved_by]
+        is_first_sight = report.strategy == FALLBACK and not reading.ledger.carriers
+        is_due = is_first_sight or bool(cuts.get(cut))
+        cuts.put(cut, True)
+    if is_due:
+        yield from _start(reading, beside)
+
+
+def _start(reading: Reading, beside: Mapping[str, int]) -> Work[None]:
     """Start on a summary of all steps but the last, unless one is recent enough."""
     engine, steps = reading.engine, reading.steps
     if len(steps) < 3:
@@ -50,39 +89,6 @@ def prepare(reading: Reading, beside: Mapping[str, int]) -> Work[None]:
 
     work = _prepare(reading.apart(), beside, preparation)
     yield Spawn(work, then=release, on_this_loop=engine.needs_callers_loop)
-
-
-def plan(reading: Reading, layout: Layout, beside: Mapping[str, int]) -> Work[Outcome]:
-    """An outcome at once. A caller who resends the history also needs the next one prepared."""
-    cuts, cut = reading.engine.shelf.cuts, reading.prefix_keys[layout.cut.moved_by]
-    outcome = _adopt(reading, layout, cut)
-    # A caller who stores the result never brings this cut again, and needs no summary of it.
-    is_first_sight = outcome.strategy == FALLBACK and not reading.ledger.carriers
-    if is_first_sight or cuts.get(cut):
-        yield from prepare(reading, beside)
-    cuts.put(cut, True)
-    return outcome
-
-
-def _adopt(reading: Reading, layout: Layout, cut: bytes) -> Outcome:
-    """The newest summary whose prefix is unchanged, and the steps that came after it."""
-    engine = reading.engine
-    job = job_for(reading, layout, engine.strategy)
-    if not job.steps and not job.earlier:
-        return Outcome(engine.strategy_name, [], "")
-    free = job.limit + layout.free - layout.limit
-    # A resent history keeps its plan until the cut moves, so that its prefix is steady.
-    stored = engine.shelf.adopted.get(cut)
-    if stored is None:
-        ready = [(each.covers, each.plan) for each in _preparations(reading) if each.plan]
-        if not ready:
-            reading.warn(f"No summary was ready, so `{FALLBACK}` was used instead.")
-            return fall_back(reading, layout)
-        room = max(job.allowance, free - _runway(reading))
-        stored = StoredPlan.of(_with_later_steps(reading, job, *ready[-1], room))
-        engine.shelf.adopted.put(cut, stored)
-    job = replace(job, limit=max(free, job.limit))
-    return enforce(engine.strategy_name, stored.for_steps(job.steps), job, reading)
 
 
 def _prepare(reading: Reading, beside: Mapping[str, int], preparation: Preparation) -> Work[None]:

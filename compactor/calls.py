@@ -2,9 +2,13 @@
 
 import json
 import re
-from typing import Any
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
 
 from compactor.transcript import Call
+
+T = TypeVar("T")
 
 _PATH_KEYS = ("file_path", "path", "filePath", "filename", "file_name", "file", "notebook_path")
 _COMMAND_KEYS = ("command", "cmd", "commands", "script")
@@ -37,6 +41,20 @@ _NAMES_ERROR = re.compile(r"\w+(?:Error|Exception)\b.{0,3}:|\berror\b.{0,12}:|\b
 _MENTIONS_ERROR = re.compile(r"error|fail|denied|not found|no such|refused|timed out", re.I)
 
 
+def _once(function: Callable[[Call], T]) -> Callable[[Call], T]:
+    """Several stages ask the same of each call. They share the answer, and must not change it."""
+
+    @wraps(function)
+    def remembering(call: Call) -> T:
+        if function not in call.known:
+            call.known[function] = function(call)
+        answer: T = call.known[function]
+        return answer
+
+    return remembering
+
+
+@_once
 def arguments_of(call: Call) -> dict[str, Any]:
     """The arguments by name. Free text, as a custom tool takes, is under `input`."""
     parsed = _parse(call.arguments)
@@ -52,6 +70,7 @@ def command_of(arguments: dict[str, Any]) -> str | None:
     return value if isinstance(value, str) and not _path_of(arguments) else None
 
 
+@_once
 def files_of(call: Call) -> tuple[list[str], list[str]]:
     """The files that the call read, and those that it changed."""
     arguments = arguments_of(call)
@@ -78,6 +97,7 @@ def output_of(call: Call) -> str:
     return result
 
 
+@_once
 def has_failed(call: Call) -> bool:
     if call.is_error:
         return True
@@ -112,6 +132,8 @@ def _ends(text: str) -> str:
 
 
 def _path_of(arguments: dict[str, Any]) -> str | None:
+    if arguments.keys().isdisjoint(_PATH_KEYS):
+        return None
     return next((arguments[k] for k in _PATH_KEYS if isinstance(arguments.get(k), str)), None)
 
 

@@ -1,6 +1,6 @@
 """The one way through: read, extract, share the budget, strategy, verify, pin, check, write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from compactor import background, formats
@@ -30,29 +30,52 @@ def compact(
     tools: object,
     notes: Sequence[str] | None,
 ) -> Work[Result]:
-    count, budget = engine.count, engine.settings.tokens
+    count = engine.count
     beside = tokens_beside(system, tools, count)
     reading = yield from read(messages, engine, system)
     reading.given_notes = notes
     outside = sum(beside.values())
     reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
-
     if engine.works_ahead:
         background.take_news(reading)
-    if reporter.tokens_before <= budget:
-        if engine.works_ahead and reporter.tokens_before >= engine.settings.soft_limit:
-            yield from background.prepare(reading, beside)
-        if not _header_is_due(reading):
-            return reporter.unchanged()
-        steps, message = _pin_only(reading)
-        output = _write(reading, steps, message.text)
-        if (tokens := outside + _recount(reading, output)) <= budget:
-            return reporter.changed(output, tokens, steps, message)
 
-    layout = lay_out(reading, beside)
-    outcome = yield from (
-        background.plan(reading, layout, beside) if engine.works_ahead else plan(reading, layout)
-    )
+    layout = None
+    result = _if_it_fits(reading, reporter, outside)
+    if result is None:
+        layout = lay_out(reading, beside)
+        if engine.works_ahead:
+            outcome = background.adopt(reading, layout)
+        else:
+            outcome = yield from plan(reading, layout)
+        result = _assemble(reading, reporter, layout, outcome, beside)
+
+    if engine.works_ahead:  # last, so that the work does not compete with this call
+        yield from background.look_ahead(reading, beside, layout, result.report)
+    return result
+
+
+def _if_it_fits(reading: Reading, reporter: Reporter, outside: int) -> Result | None:
+    """The history with all its steps, if the budget allows."""
+    budget = reading.engine.settings.tokens
+    if reporter.tokens_before > budget:
+        return None
+    if not _header_is_due(reading):
+        return reporter.unchanged()
+    steps, message = _pin_only(reading)
+    output = _write(reading, steps, message.text)
+    tokens = outside + _recount(reading, output)
+    return reporter.changed(output, tokens, steps, message) if tokens <= budget else None
+
+
+def _assemble(
+    reading: Reading,
+    reporter: Reporter,
+    layout: Layout,
+    outcome: Outcome,
+    beside: Mapping[str, int],
+) -> Result:
+    count, budget = reading.engine.count, reading.engine.settings.tokens
+    outside = sum(beside.values())
     steps = sorted([*layout.anchored, *outcome.kept, *layout.recent], key=lambda step: step.index)
     message, demoted = _pin(reading, layout, outcome, budget - outside - count.steps(steps))
     output = _write(reading, steps, message.text)

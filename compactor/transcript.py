@@ -1,7 +1,7 @@
 """A conversation as plain, immutable data that knows no provider."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 
@@ -32,6 +32,8 @@ class Call:
     result: str | None
     is_error: bool
     position: int
+    known: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """What `compactor.calls` has already worked out about it."""
 
 
 @dataclass(frozen=True, slots=True)
