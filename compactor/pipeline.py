@@ -1,6 +1,6 @@
 """The one way through: read, extract, share the budget, strategy, verify, pin, check, write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from compactor import background, formats
@@ -11,7 +11,7 @@ from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import BudgetTooSmall
-from compactor.jobs import unpinned_words
+from compactor.jobs import notes_for, unpinned_words
 from compactor.layout import Layout, finish, header_size, lay_out, needing_pins
 from compactor.message import CompactionMessage, compose, compose_within
 from compactor.planning import Outcome, plan
@@ -23,29 +23,59 @@ from compactor.tokens import MESSAGE_OVERHEAD
 from compactor.transcript import Step
 
 
-def compact(engine: Engine, messages: Iterable[Any], system: object, tools: object) -> Work[Result]:
-    count, budget = engine.count, engine.settings.tokens
+def compact(
+    engine: Engine,
+    messages: Iterable[Any],
+    system: object,
+    tools: object,
+    notes: Sequence[str] | None,
+) -> Work[Result]:
+    count = engine.count
     beside = tokens_beside(system, tools, count)
     reading = yield from read(messages, engine, system)
+    reading.given_notes = notes
     outside = sum(beside.values())
     reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
-
     if engine.works_ahead:
         background.take_news(reading)
-    if reporter.tokens_before <= budget:
-        if engine.works_ahead and reporter.tokens_before >= engine.settings.soft_limit:
-            yield from background.prepare(reading, beside)
-        if not _header_is_due(reading):
-            return reporter.unchanged()
-        steps, message = _pin_only(reading)
-        output = _write(reading, steps, message.text)
-        if (tokens := outside + _recount(reading, output)) <= budget:
-            return reporter.changed(output, tokens, steps, message)
 
-    layout = lay_out(reading, beside)
-    outcome = yield from (
-        background.plan(reading, layout, beside) if engine.works_ahead else plan(reading, layout)
-    )
+    layout = None
+    result = _if_it_fits(reading, reporter, outside)
+    if result is None:
+        layout = lay_out(reading, beside)
+        if engine.works_ahead:
+            outcome = background.adopt(reading, layout)
+        else:
+            outcome = yield from plan(reading, layout)
+        result = _assemble(reading, reporter, layout, outcome, beside)
+
+    if engine.works_ahead:  # last, so that the work does not compete with this call
+        yield from background.look_ahead(reading, beside, layout, result.report)
+    return result
+
+
+def _if_it_fits(reading: Reading, reporter: Reporter, outside: int) -> Result | None:
+    """The history with all its steps, if the budget allows."""
+    budget = reading.engine.settings.tokens
+    if reporter.tokens_before > budget:
+        return None
+    if not _header_is_due(reading):
+        return reporter.unchanged()
+    steps, message = _pin_only(reading)
+    output = _write(reading, steps, message.text)
+    tokens = outside + _recount(reading, output)
+    return reporter.changed(output, tokens, steps, message) if tokens <= budget else None
+
+
+def _assemble(
+    reading: Reading,
+    reporter: Reporter,
+    layout: Layout,
+    outcome: Outcome,
+    beside: Mapping[str, int],
+) -> Result:
+    count, budget = reading.engine.count, reading.engine.settings.tokens
+    outside = sum(beside.values())
     steps = sorted([*layout.anchored, *outcome.kept, *layout.recent], key=lambda step: step.index)
     message, demoted = _pin(reading, layout, outcome, budget - outside - count.steps(steps))
     output = _write(reading, steps, message.text)
@@ -94,6 +124,7 @@ def _pin_only(reading: Reading) -> tuple[list[Step], CompactionMessage]:
         ledger.without_ended(ledger.earlier.summary),
         net.fill(net.distinct(w for w in ledger.words if w.step < 0), budget, count),
         tuple(mark for index, mark in ledger.weighed if index in visible),
+        ledger.earlier.notes,
     )
     return steps, compose(
         reading, needing_pins(reading, visible), past if past != Record() else None
@@ -117,12 +148,16 @@ def _pin(
     words = unpinned_words(reading, layout, outcome.kept)
     is_whole = len(outcome.kept) == len(layout.past) and not reading.ledger.carriers
     needs_no_record = is_whole or not reading.engine.settings.pinning
-    if needs_no_record and not (words or spent or outcome.summary) and not _needs_notice(kept):
+    if (
+        needs_no_record
+        and not (words or spent or outcome.summary or reading.notes)
+        and not _needs_notice(kept)
+    ):
         return compose(reading, rules, None), demoted
 
     pins = header_size(reading, layout.pinned) - MESSAGE_OVERHEAD
     aim = pins + layout.allowance + outcome.excess - count.steps(outcome.kept)
-    past = Record(outcome.summary, (), spent)
+    past = Record(outcome.summary, (), spent, notes_for(reading, layout))
     most = room - MESSAGE_OVERHEAD
     return compose_within(reading, rules, past, words, aim=min(aim, most), most=most), demoted
 
