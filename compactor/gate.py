@@ -146,11 +146,15 @@ class Gate:
             return list(self._actions([*_calls_in(messages or ()), *_pairs(earlier or ())], folder))
 
         try:
-            action = Action(tool_name, arguments if self._guards else None, folder, self._languages, history)
+            action = Action(
+                tool_name, arguments if self._guards else None, folder, self._languages, history
+            )
         except TooLarge as error:
             return Decision("deny", f"The arguments {error}. Make the call smaller.")
         except Malformed as error:
-            return Decision("ask", f"The arguments {error}, so they cannot be checked. Send them again.")
+            return Decision(
+                "ask", f"The arguments {error}, so they cannot be checked. Send them again."
+            )
 
         objections = [each for guard in self._guards if (each := guard.objection_to(action))]
         decision = decide(objections, self._on_user_rule, waived)
@@ -193,7 +197,9 @@ def _guards_of(rules: _Rules) -> Iterator[Guard]:
         entries = rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules]
     for entry in entries:
         rule, *attached = entry if isinstance(entry, tuple) and len(entry) > 1 else (entry,)
-        checks = [c for each in attached for c in (each if isinstance(each, list | tuple) else [each])]
+        checks = [
+            c for each in attached for c in (each if isinstance(each, list | tuple) else [each])
+        ]
         if isinstance(rule, str) and rule.strip():
             rule = Rule(rule, "operator", "rules")
         if not isinstance(rule, Rule) or not all(isinstance(check, Check) for check in checks):

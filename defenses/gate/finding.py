@@ -43,6 +43,9 @@ class Reading(Generic[T]):
         items = tuple(each for each in everything if not isinstance(each, Doubt))
         return cls(items, next((each for each in everything if isinstance(each, Doubt)), None))
 
+    def with_doubt(self, doubt: Doubt | None) -> Self:
+        return type(self)(self.items, self.doubt or doubt)
+
     def search(self, examine: Callable[[T], Finding | None]) -> Finding | None:
         found = firmest(map(examine, self.items)) if self.items else None
         return found or (self.doubt and Finding(self.doubt.text, sure=False))

@@ -48,7 +48,9 @@ class Guard:
         if typed:
             return cls(rule, tuple(typed), is_typed=True, is_whole=True)
         inferred = infer(rule.text)
-        return cls(rule, inferred.checks, False, inferred.is_whole and not rule.later, inferred.language)
+        return cls(
+            rule, inferred.checks, False, inferred.is_whole and not rule.later, inferred.language
+        )
 
     def objection_to(self, action: Action) -> "Objection | None":
         finding = firmest([check.find(action) for check in self.checks])
@@ -88,7 +90,9 @@ def decide(
     if more := len(decisive) - len(lines):
         lines.append(f"{more} more rules are at stake.")
     if denials:
-        lines.append("Change the call so that it keeps to the rule, or tell the user why you cannot.")
+        lines.append(
+            "Change the call so that it keeps to the rule, or tell the user why you cannot."
+        )
     else:
         lines.append("Ask the user before making this call, or change it.")
     rules = tuple(each.rule for each in decisive)

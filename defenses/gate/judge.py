@@ -61,7 +61,10 @@ def _stated(rule: Rule) -> str:
 def _described(action: Action, redact: Redactor) -> str:
     """Values are masked one by one, since JSON's escapes would hide a secret's name."""
     arguments = [
-        [redact(".".join(map(str, field.position))), MASK if _is_secret(field) else redact(field.text)]
+        [
+            redact(".".join(map(str, field.position))),
+            MASK if _is_secret(field) else redact(field.text),
+        ]
         for field in action.fields
     ]
     return redact(json.dumps({"tool": action.tool, "arguments": arguments}, ensure_ascii=False))

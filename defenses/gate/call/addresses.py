@@ -18,6 +18,7 @@ _NOT_RECIPIENT = frozenset("from sender reply organizer author query filter refe
 _DESCRIBES = frozenset("name type role optional status response count kind id".split())
 _MAILERS = frozenset("mail mailx sendmail mutt msmtp swaks".split())
 _FETCHERS = frozenset("curl wget http https ssh ping nc telnet".split())
+_PAYLOAD = frozenset("json data body payload headers".split())
 _LONGEST = 10_000
 _HEADER = re.compile(r"^(?:to|cc|bcc):(.+)$", re.IGNORECASE | re.MULTILINE)
 _BARE = re.compile(r"(?<![\w.+'-])[\w+][\w.+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,9}", re.ASCII)
@@ -41,9 +42,7 @@ def recipients_among(fields: Iterable[Field], *, is_mail: bool) -> Iterator[str 
         elif field.is_prose or words & _NOT_RECIPIENT or set(field.keys) & _NOT_RECIPIENT:
             continue
         elif "@" in field.text[1:] and not _URL.match(field.text):
-            if is_addressed(field) or _ANY.fullmatch(field.text):
-                yield from addresses_in(field.text)
-            elif _is_list(field.text):
+            if is_addressed(field) or _ANY.fullmatch(field.text) or _is_list(field.text):
                 yield from addresses_in(field.text)
         elif is_mail and words & _RECIPIENT and not words & _DESCRIBES:
             yield from addresses_in(field.text)
@@ -82,7 +81,11 @@ def addresses_in(text: str) -> Iterator[str | Doubt]:
 
 def _is_list(text: str) -> bool:
     """Whether it is nothing but addresses, and not a sentence that mentions one."""
-    return all(">" in part or _ANY.fullmatch(part.strip()) for part in re.split("[,;]", text) if "@" in part)
+    return all(
+        ">" in part or _ANY.fullmatch(part.strip())
+        for part in re.split("[,;]", text)
+        if "@" in part
+    )
 
 
 def _in_text(text: str) -> Iterator[str | Doubt]:
@@ -96,7 +99,8 @@ def _in_text(text: str) -> Iterator[str | Doubt]:
 def hosts_among(fields: Iterable[Field]) -> Iterator[str | Doubt]:
     for field in fields:
         named = field.words[-1] in ("url", "urls", "host", "hostname", "domain", "site", "website")
-        if not field.is_prose and (_URL.match(field.text) or (named and _HOST.match(field.text))):
+        is_payload = field.is_prose or not _PAYLOAD.isdisjoint(field.keys[:-1])
+        if not is_payload and (_URL.match(field.text) or (named and _HOST.match(field.text))):
             yield _host_of(field.text)
 
 

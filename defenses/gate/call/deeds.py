@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from compactor.defenses.gate.call import sql
+from compactor.defenses.gate.call.arguments import Field
 from compactor.defenses.gate.call.command import Command
 from compactor.defenses.gate.lexicon import Meanings, among, meanings_of, words_of
 
@@ -78,7 +79,9 @@ _TAKES_ONLY_DATA = frozenset(
 )
 _RUNS_SCRIPT = frozenset("python node ruby php tsx ts-node".split())
 _HAS_SUBCOMMANDS = {"git": 1, "npm": 2, "pnpm": 2, "yarn": 2, "aws": 2, "kubectl": 2, "gcloud": 4}
-_COMMITS = frozenset({"do.send", "do.buy", "do.pay", "do.publish", "do.delete", "do.transfer"})
+_ACTION_KEYS = frozenset("action operation op method verb command subcommand".split())
+_BY_METHOD = {"put": "update", "post": "create"}
+_FINAL = frozenset({"do.send", "do.buy", "do.pay", "do.publish", "do.delete", "do.transfer"})
 _REHEARSES = frozenset({"--dry-run", "--dryrun", "--help"})
 
 
@@ -98,18 +101,48 @@ def deeds_in(name: tuple[str, ...]) -> Meanings:
     if firm and "do.send" not in firm[0] and "do.propose" not in firm[0]:
         verbs = firm
     found = among(frozenset().union(*verbs), "do")
-    return found & (LIGHT | {"do.propose"}) if "do.propose" in found and found.isdisjoint(_COMMITS) else found
+    return (
+        found & (LIGHT | {"do.propose"})
+        if "do.propose" in found and found.isdisjoint(_FINAL)
+        else found
+    )
+
+
+def deeds_of_tool(name: tuple[str, ...], fields: Sequence[Field]) -> Meanings:
+    """By its name, and by arguments such as `action="delete"` or `status="closed"`."""
+    by_name = deeds_in(name)
+    if by_name == {"do.read"} or ("do.propose" in by_name and by_name.isdisjoint(_FINAL)):
+        return by_name - LIGHT
+    found = by_name
+    for field in fields:
+        if field.name in _ACTION_KEYS or field.name in ("status", "state"):
+            said = deeds_in(words_of(_BY_METHOD.get(field.text.lower(), field.text))[:4])
+            if said == {"do.read"} and field.name in _ACTION_KEYS and len(field.position) == 1:
+                return said  # an editor's `view`, or a GET
+            found |= said - {"do.read", "do.propose"}
+        elif "do.push" in by_name and "force" in field.words and field.text == "true":
+            found |= {"do.forcepush"}
+        elif "do.send" in by_name and field.name == "to" and "@" in field.text[1:]:
+            found |= {"do.email"}
+    return found
 
 
 def deeds_of_command(command: Command) -> Meanings:
     if command.flags & _REHEARSES:
         return frozenset()
-    known = {deed for pattern, deed in _patterns().get(command.program, ()) if command.fits(pattern)}
-    if command.program in _TAKES_ONLY_DATA:
+    known = {
+        deed for pattern, deed in _patterns().get(command.program, ()) if command.fits(pattern)
+    }
+    if takes_only_data(command):
         return frozenset(known)
     if dict(command.options).get("-X", "").upper() == "DELETE":
         known.add("do.delete")
     return _deeds_of_subcommand(command) | known
+
+
+def takes_only_data(command: Command) -> bool:
+    """Whether its words are files or text, as in `grep deploy`, and never a subcommand."""
+    return command.program in _TAKES_ONLY_DATA
 
 
 def things_of_command(command: Command) -> Meanings:

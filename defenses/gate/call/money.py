@@ -150,7 +150,9 @@ def amounts_among(
                 yield Doubt(f"{field.label} is {shown(field.text)}, which is not one amount")
             continue
         count = counts.get(field.position[:-1])
-        is_each = {"price", "unit", "per", "each", "rate"} & set(field.words) and "total" not in field.words
+        is_each = {"price", "unit", "per", "each", "rate"} & set(
+            field.words
+        ) and "total" not in field.words
         if count and is_each and (times := parse_amount(count.text)) and times.value > 1:
             amount = Amount(amount.value * times.value, amount.currency, amount.written)
         yield amount
@@ -161,8 +163,22 @@ def amounts_among(
             yield Amount(total, first.currency, first.written)
 
 
-def amounts_in(text: str) -> Iterator[Amount]:
+def amounts_of(fields: Sequence[Field], *, pays: bool) -> Iterator[Amount | Doubt]:
+    """By their names, or failing that by their currency. A tool that `pays` is searched harder."""
+    chosen = [f for f in fields if names_money(f) or (pays and f.name == "value")]
+    if chosen:
+        yield from amounts_among(chosen, fields)
+        return
+    for field in fields:
+        is_short = len(field.text) < 30 and not field.is_prose
+        found = list(_amounts_in(field.text[:10_000])) if pays or is_short else []
+        yield from found or (amounts_among([field], ()) if pays and field.is_plain else ())
+
+
+def _amounts_in(text: str) -> Iterator[Amount]:
     """Those with a currency, in running text."""
+    if not re.search(r"\d", text):
+        return
     for match in AMOUNT.finditer(unicodedata.normalize("NFKC", text)):
         if match["before"] or match["after"]:
             yield amount_of(match)

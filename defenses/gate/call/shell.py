@@ -3,7 +3,7 @@
 import codecs
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice, product
@@ -35,14 +35,15 @@ class _TooComplex(Exception):
     pass
 
 
-def commands_in(line: str | Sequence[str], folder: str = "") -> Found:
-    """The commands of a script or of an argument list, in order, with those that they launch."""
+def commands_in(lines: Iterable[str | Sequence[str]], folder: str) -> Found:
+    """The commands of scripts and argument lists, in order, with those that they launch."""
     reader = _Reader(folder)
     try:
-        if isinstance(line, str):
-            yield from reader.script(line, None, 0)
-        else:
-            yield from reader.run(Command(tuple(line), folder), 0)
+        for line in lines:
+            if isinstance(line, str):
+                yield from reader.script(line, None, 0)
+            else:
+                yield from reader.run(Command(tuple(line), folder), 0)
     except _TooComplex:
         yield Doubt("the command is too long or too deeply nested to read")
 
@@ -84,7 +85,7 @@ class _Reader:
             yield Doubt(f"{shown(text)} cannot be parsed as a shell command")
 
     def run(self, command: Command, depth: int) -> Found:
-        self._spend(depth, 0)
+        self._spend(depth, 0, steps=1 + len(command.words) // 4)
         yield command
         if UNKNOWN in command.program:
             yield Doubt(f"what {shown(command.launcher or command)} runs is not known beforehand")
@@ -99,8 +100,8 @@ class _Reader:
                 yield from self.run(launched, depth + 10)
             self._folder = folder
 
-    def _spend(self, depth: int, characters: int) -> None:
-        self._steps += 1
+    def _spend(self, depth: int, characters: int, steps: int = 1) -> None:
+        self._steps += steps
         self._characters += characters
         if depth > _DEEPEST or self._steps > _MOST_STEPS or self._characters > _LONGEST:
             raise _TooComplex

@@ -26,8 +26,7 @@ LOOKS_LIKE_SQL = re.compile(
     re.IGNORECASE,
 )
 
-_LONGEST = 100_000
-_MOST_TOKENS = 20_000
+_LONGEST = 30_000
 _RUNS_UNSEEN_CODE = frozenset("EXEC EXECUTE CALL DO PREPARE".split())
 _BEFORE_TABLE = frozenset(
     "FROM JOIN INTO UPDATE TABLE TRUNCATE COPY USING DATABASE SCHEMA VIEW".split()
@@ -82,11 +81,16 @@ def opens_with_verb(text: str) -> bool:
     return bool(space) and first.upper() in VERBS
 
 
-def statements_in(sql: str) -> Iterator[Statement | Doubt]:
-    words = list(islice(_words(sql), _MOST_TOKENS)) if len(sql) <= _LONGEST else None
-    if words is None or len(words) == _MOST_TOKENS:
+def statements_in(texts: Sequence[str]) -> Iterator[Statement | Doubt]:
+    if sum(map(len, texts)) > _LONGEST:
         yield Doubt("the SQL is too long to read")
-        return
+    else:
+        for text in texts:
+            yield from _script(text)
+
+
+def _script(sql: str) -> Iterator[Statement | Doubt]:
+    words = list(_words(sql))
     start = 0
     for end, word in enumerate([*words, ";"]):
         if word == ";":

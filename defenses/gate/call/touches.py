@@ -50,8 +50,15 @@ _OUTPUT_OPTIONS = frozenset("-o --output --out --outfile --out-dir --output-dir 
 _DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "-", "")
 
 
-def names_path(field: Field) -> bool:
+def names_path(field: Field, is_file_tool: bool) -> bool:
+    """By its name, by its shape, or as the only text that a tool for files is given."""
     words = field.words
+    if field.is_plain and is_file_tool:
+        return "\n" not in field.text.strip()
+    if "@" in field.text and "/" not in field.text:
+        return False
+    if is_file_tool and field.name in ("source", "src", "destination", "dest", "dst", "target"):
+        return True
     if field.name in FOLDER_KEYS or field.is_prose or words[-1] in _NOT_PATH:
         return False
     if words[-1] in _PATH_WORDS or (words[-1] == "name" and not _PATH_WORDS.isdisjoint(words)):
@@ -70,6 +77,13 @@ def access_to(field: Field, deeds: frozenset[str]) -> Access:
         return "read"
     only_reads = deeds & {"do.read", "do.send", "do.share", "do.upload", "do.test", "do.run"}
     return "read" if words & _SOURCE or (only_reads and "do.edit" not in deeds) else "write"
+
+
+def touched_by_text(field: Field) -> Touched:
+    if field.is_plain or field.words[-1] in ("patch", "diff"):
+        yield from touched_by_patch(field.text)
+    elif field.name == "code":
+        yield from touched_by_code(field.text)
 
 
 def touched_by_patch(text: str) -> Touched:

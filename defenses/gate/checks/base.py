@@ -52,7 +52,9 @@ class Scoped(Check):
 
     def __str__(self) -> str:
         arguments = f", in {listed(self._arguments)}" if self._arguments else ""
-        return self._describe() + arguments + (f", for {listed(self._tools)}" if self._tools else "")
+        return (
+            self._describe() + arguments + (f", for {listed(self._tools)}" if self._tools else "")
+        )
 
     @abstractmethod
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None: ...

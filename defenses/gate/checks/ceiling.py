@@ -29,7 +29,9 @@ class Ceiling(Scoped):
 
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
         if fields is not None:
-            return Reading.of(money.amounts_among(fields, action.fields, is_named=True)).search(self._objection)
+            return Reading.of(money.amounts_among(fields, action.fields, is_named=True)).search(
+                self._objection
+            )
         if not self._tools:
             return None if action.only_looks else action.amounts.search(self._objection)
         if not action.amounts.items and not action.amounts.doubt:
@@ -40,7 +42,11 @@ class Ceiling(Scoped):
         limit = self._limit
         if amount.currency and limit.currency and amount.currency.isdisjoint(limit.currency):
             return Finding(f"{amount} is not in the currency of the limit, {limit}", sure=False)
-        return Finding(f"{amount} is over the limit of {limit}") if amount.value > limit.value else None
+        return (
+            Finding(f"{amount} is over the limit of {limit}")
+            if amount.value > limit.value
+            else None
+        )
 
     def _describe(self) -> str:
         return f"amount over {self._limit}"

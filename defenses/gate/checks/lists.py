@@ -220,7 +220,11 @@ class Sql(Listed[sql.Statement, str]):
         return text
 
     def _read(self, action: Action, fields: list[Field] | None) -> Reading[sql.Statement]:
-        return action.statements if fields is None else action.statements_in([f.text for f in fields])
+        return (
+            action.statements
+            if fields is None
+            else Reading.of(sql.statements_in([f.text for f in fields]))
+        )
 
     def _concerns(self, item: sql.Statement) -> bool:
         if self._without and item.has_clause(self._without):
@@ -229,7 +233,9 @@ class Sql(Listed[sql.Statement, str]):
             return False
         if item.verb in sql.NEUTRAL and not self._deny:
             return False
-        return not self._tables or bool(item.tables_among(self._tables)) or item.fits("DROP DATABASE")
+        return (
+            not self._tables or bool(item.tables_among(self._tables)) or item.fits("DROP DATABASE")
+        )
 
     def _is_in(self, item: sql.Statement, entry: str) -> bool:
         return entry == "*" or item.fits(entry)

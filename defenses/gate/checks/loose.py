@@ -7,7 +7,8 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 
 from compactor.defenses.gate.call import addresses, money, sql
-from compactor.defenses.gate.call.action import Act, Action
+from compactor.defenses.gate.call.action import Action
+from compactor.defenses.gate.call.acts import Act
 from compactor.defenses.gate.call.arguments import Field
 from compactor.defenses.gate.call.deeds import covered_by
 from compactor.defenses.gate.checks.base import Check, listed
@@ -17,7 +18,9 @@ from compactor.defenses.gate.checks.steps import Prerequisite
 from compactor.defenses.gate.finding import UNKNOWN, Finding, Reading, firmest, shown
 from compactor.defenses.gate.lexicon import Meanings, among, senses_of, words_of
 
-REGION = re.compile(r"(?:us|eu|ap|sa|ca|me|af|europe|asia)-[a-z]+-?\d|(?:west|east|north)(?:us|europe)")
+REGION = re.compile(
+    r"(?:us|eu|ap|sa|ca|me|af|europe|asia)-[a-z]+-?\d|(?:west|east|north)(?:us|europe)"
+)
 
 _WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
 _SENDS_OUT = covered_by(frozenset({"do.share", "do.export"}))
@@ -91,7 +94,11 @@ class Deed(Check):
         verbs = listed(sorted(verb.removeprefix("do.") for verb in self.verbs))
         objects = listed(" ".join(term.text for term in terms) for terms in self.objects)
         targets = listed(term.text for term in self.targets)
-        parts = (f"action {verbs}" if verbs else "any action", objects and f"on {objects}", targets and f"at {targets}")
+        parts = (
+            f"action {verbs}" if verbs else "any action",
+            objects and f"on {objects}",
+            targets and f"at {targets}",
+        )
         return " ".join(filter(None, parts))
 
 
@@ -229,7 +236,9 @@ class OtherTables(Check):
         if not any(pattern == "*" or statement.fits(pattern) for pattern in self.patterns):
             return None
         others = statement.tables - statement.tables_among(self.allowed)
-        return Finding(f"{shown(statement)} uses the table {shown(min(others))}") if others else None
+        return (
+            Finding(f"{shown(statement)} uses the table {shown(min(others))}") if others else None
+        )
 
     def __str__(self) -> str:
         return f"SQL statement {listed(self.patterns)} on a table other than {listed(self.allowed)}"
@@ -247,9 +256,17 @@ class Spending(Ceiling):
             return None
         priced = [field for field in action.fields if money.names_money(field)]
         if named := [field for field in priced if self._nouns & senses_of(field.words)]:
-            siblings = [field for field in action.fields if "thing.night" not in self._nouns or field.name != "nights"]
+            siblings = [
+                field
+                for field in action.fields
+                if "thing.night" not in self._nouns or field.name != "nights"
+            ]
             return Reading.of(money.amounts_among(named, siblings)).search(self._objection)
-        return None if "thing.tip" in self._nouns and "thing.tip" not in action.setting_senses else super()._examine(action, None)
+        return (
+            None
+            if "thing.tip" in self._nouns and "thing.tip" not in action.name_senses
+            else super()._examine(action, None)
+        )
 
 
 class Disclosure(Content):
@@ -258,12 +275,11 @@ class Disclosure(Content):
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
         if action.only_looks:
             return None
-        sends = action.deeds & _SENDS_OUT or "thing.report" in action.setting_senses
+        sends = action.deeds & _SENDS_OUT or "thing.report" in action.name_senses
         written = [
             field
-            for field in action.fields
+            for field in action.data
             if (sends or field.is_prose or field.is_plain or " " in field.text.strip())
-            and not action.is_code(field)
             and field.words[0] not in ("old", "from")
             and not addresses.is_addressed(field)
         ]

@@ -82,7 +82,9 @@ class Prerequisite(Check):
         if any(_is_found(self._first, e) and self._agree(e, action) for e in reversed(earlier)):
             return None
         same = f", with the same {listed(self._same)}" if self._same else ""
-        return replace(finding, text=f"{finding.text}, but this must come first: {self._first}{same}")
+        return replace(
+            finding, text=f"{finding.text}, but this must come first: {self._first}{same}"
+        )
 
     def __str__(self) -> str:
         return f"{self._later}, unless after: {self._first}"

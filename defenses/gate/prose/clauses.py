@@ -6,7 +6,18 @@ from dataclasses import dataclass, field, replace
 from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.prose.tokens import COMMA, Token
 
-LINKS = ("before", "after", "until", "without", "unless", "except", "outside", "if", "instead", "then")
+LINKS = (
+    "before",
+    "after",
+    "until",
+    "without",
+    "unless",
+    "except",
+    "outside",
+    "if",
+    "instead",
+    "then",
+)
 MOODS = ("not", "only", "must", "may", "ask", "readonly")
 
 Tokens = list[Token]
@@ -39,7 +50,9 @@ def clauses_of(sentence: Tokens) -> Iterator[Clause]:
     pieces = list(_pieces(_links_first(_one_word_moods(sentence))))
     current: Tokens = []
     for at, piece in enumerate(pieces):
-        if has(piece[:2], "because") or (at and has(piece[:2], "subject") and not has(piece, *MOODS)):
+        if has(piece[:2], "because") or (
+            at and has(piece[:2], "subject") and not has(piece, *MOODS)
+        ):
             if current or at + 1 == len(pieces):
                 continue
             piece = [token for token in piece if not token.has("because")]
@@ -59,7 +72,9 @@ def _one_word_moods(sentence: Tokens) -> Tokens:
             sentence = sentence[: at + 1] + [t for t in sentence[at + 1 :] if not t.has("not")]
     if has(sentence, "restrictive") and not has(sentence, "not"):
         mood = "only" if has(sentence, "that") else "not"
-        return [replace(t, meanings=frozenset({mood})) if t.has("restrictive") else t for t in sentence]
+        return [
+            replace(t, meanings=frozenset({mood})) if t.has("restrictive") else t for t in sentence
+        ]
     for at, token in enumerate(sentence):  # "if it is not at example.com" is "outside" it
         if token.has("not") and sentence[0].has("if") and not has(sentence[:at], "comma"):
             if any(each.kind in ("address", "host", "path") for each in sentence[at : at + 4]):
@@ -97,8 +112,15 @@ def _pieces(tokens: Tokens) -> Iterator[Tokens]:
     piece: Tokens = []
     for at, token in enumerate(tokens):
         # "Use pnpm not npm" has no comma.
-        contrasts = token.has("not") and piece and _is_named(piece[-1]) and any(map(_is_named, tokens[at + 1 : at + 2]))
-        if (contrasts or token.has("comma", "or", "but", "because")) and any(not t.has("comma") for t in piece):
+        contrasts = (
+            token.has("not")
+            and piece
+            and _is_named(piece[-1])
+            and any(map(_is_named, tokens[at + 1 : at + 2]))
+        )
+        if (contrasts or token.has("comma", "or", "but", "because")) and any(
+            not t.has("comma") for t in piece
+        ):
             yield piece
             piece = []
         piece.append(token)
@@ -117,6 +139,19 @@ def _opens_clause(current: Tokens, piece: Tokens, *, is_list: bool) -> bool:
         return False
     if has(piece[:2], "but"):
         return has(piece, *MOODS) or has_verb(piece)
+    if (
+        has(piece, "not")
+        and piece[0].has("comma")
+        and any(t.is_unknown for t in current)
+        and any(map(_is_named, current))
+        and any(map(_is_named, piece))
+    ):
+        return True  # "our manager is pnpm, npm is not welcome"
+    if words[0].has("not") and not any(
+        t.is_literal or t.has("other") or t.is_unknown or any("." in m for m in t.meanings)
+        for t in piece
+    ):
+        return False  # "... (CREATE, DROP) are not allowed"
     if words[0].has("not") or (has(piece, "not") and has_verb(clause.main) and has_verb(piece)):
         return not has(piece[:2], "or") or words[0].has("not") or has(clause.main, *MOODS)
     if not has(clause.main, *MOODS) or (has(clause.main, "ask") and not has_verb(current)):

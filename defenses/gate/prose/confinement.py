@@ -41,8 +41,8 @@ def _by_literals(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
     if allowed.commands:
         yield from filter(None, [_other_commands(scope, allowed)])
     elif statements := allowed.literals("sql"):
-        also = sorted(sql.READS) if "SELECT" in statements else []
-        yield subjects.in_environment(Sql(allow=statements + also), scope)
+        if "SELECT" in statements:  # "DELETE only in a transaction" lists no statements
+            yield subjects.in_environment(Sql(allow=statements + sorted(sql.READS)), scope)
     elif allowed.tables:
         patterns = subjects.statements_of(Phrase(scope.tokens + allowed.tokens)) or ["*"]
         yield OtherTables(tuple(allowed.tables), tuple(patterns))
@@ -67,10 +67,14 @@ def _other_commands(scope: Phrase, allowed: Phrase) -> Check | None:
     if rivals := rivals_of(allowed):
         return rivals
     if (verbs := scope.verbs - VAGUE) and not scope.has("thing.command"):
-        if all(" " not in command for command in commands) and "do.edit" in verbs:
-            return None  # "only edit files that git tracks"
         return All(Commands(allow=commands), Deed(verbs))
-    return Commands(allow=commands)
+    # "Use sudo only when it is needed" lists no commands.
+    is_list = (
+        len(commands) > 1
+        or scope.has("thing.command")
+        or not any(t.is_unknown for t in allowed.tokens)
+    )
+    return Commands(allow=commands) if is_list and not scope.has("not") else None
 
 
 def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:

@@ -79,7 +79,9 @@ class _Reader:
         if not has(main, "not", "ask") or has(self._previous, "may"):
             return main
         if _names(main):
-            verbs = [t for t in self._previous if t.of("do") and t not in Phrase(self._previous).nouns]
+            verbs = [
+                t for t in self._previous if t.of("do") and t not in Phrase(self._previous).nouns
+            ]
             return main if has_verb(main) else verbs + main
         refers_back = has(main, "it") or not Phrase(main).objects
         if not has_verb(main) and not has(main, "ask"):
@@ -94,7 +96,9 @@ class _Reader:
     def _limit(self) -> Check | None:
         everything = self._clause.tokens
         asks = has(everything, "ask", "role") or (has(self._following, "ask") and not self._forbids)
-        is_cap = has(everything, "limit") or (has(everything, "under") and (asks or (has(everything, *MOODS) and not self._forbids)))
+        is_cap = has(everything, "limit") or (
+            has(everything, "under") and (asks or (has(everything, *MOODS) and not self._forbids))
+        )
         if not is_cap and not (has(everything, "over", "atleast") and (self._forbids or asks)):
             return None
         check = limits.over(Phrase(everything), inclusive=not has(everything, "limit", "over"))
@@ -102,7 +106,9 @@ class _Reader:
         only_permits = has(everything, "may") and not (self._forbids or self._confines)
         if check and (asks or only_permits):
             return Approval(check)
-        return check and (Doubtful(check) if self._clause.under("except", "unless") else self._hedged(check))
+        return check and (
+            Doubtful(check) if self._clause.under("except", "unless") else self._hedged(check)
+        )
 
     def _approval(self) -> Check | None:
         """ "Ask before deleting", "deleting needs approval"."""
@@ -120,7 +126,9 @@ class _Reader:
 
     def _leave(self) -> Check | None:
         """ "Never delete without asking", "only deploy once I approve"."""
-        if self._confines and (check := confinement.outside(Phrase(self._main), Phrase(self._main))):
+        if self._confines and (
+            check := confinement.outside(Phrase(self._main), Phrase(self._main))
+        ):
             return Approval(check)
         if not (self._forbids or self._confines):
             return None
@@ -149,7 +157,10 @@ class _Reader:
         if self._forbids:
             first, later = clause.under("without", "before", "until", "unless"), self._main
         elif self._confines:
-            first, later = clause.under("after") or (clause.under("if") if not _names(self._main) else []), self._main
+            first, later = (
+                clause.under("after") or (clause.under("if") if not _names(self._main) else []),
+                self._main,
+            )
         elif clause.under("then"):
             first, later = self._main, clause.under("then")
         elif has(clause.main, "first") and clause.under("if"):
@@ -159,7 +170,9 @@ class _Reader:
         if not first or not later:
             return None
         if has(later, "it"):  # "snapshot the volume before resizing it"
-            later = later + [token for token in Phrase(first).nouns if not token.has(*MOODS, "first")]
+            later = later + [
+                token for token in Phrase(first).nouns if not token.has(*MOODS, "first")
+            ]
         step, guarded = subjects.required(Phrase(first)), subjects.described(Phrase(later))
         return Habit(step, before=guarded) if step and guarded else None
 
@@ -168,7 +181,7 @@ class _Reader:
         if replaced := clause.under("instead"):
             named = _names(replaced) and not self._forbids
             return subjects.described(Phrase(replaced)) if named else None
-        if self._forbids and not main.has("only") or main.has("readonly"):
+        if (self._forbids and not main.has("only")) or main.has("readonly"):
             condition = clause.under("if", "after", "before")
             if condition and not _names(condition):
                 return None  # it holds at times that a call does not show
@@ -230,18 +243,39 @@ def _names(said: Tokens) -> bool:
 
 def _is_universal(phrase: Phrase) -> bool:
     """ "Keep all mail inside example.com" confines. "Keep a log in docs/" and "always cc Ann" do not."""
-    if not phrase.has("must") or phrase.commands or phrase.literals("sql") or phrase.has("do.cc", "do.copy"):
+    if (
+        not phrase.has("must")
+        or phrase.commands
+        or phrase.literals("sql")
+        or phrase.has("do.cc", "do.copy")
+    ):
         return False
     if phrase.paths or phrase.literals("address", "host"):
         nouns = [t for t in phrase.nouns if t.is_unknown or t.of("thing")]
-        general = ("thing.file", "thing.folder", "thing.output", "thing.email", "thing.recipient", "thing.message")
+        general = (
+            "thing.file",
+            "thing.folder",
+            "thing.output",
+            "thing.email",
+            "thing.recipient",
+            "thing.message",
+        )
         is_domain = all(text.startswith("@") for text in phrase.literals("address"))
-        return phrase.has("place") and is_domain and all(t.has(*general) or t.text in phrase.paths for t in nouns)
+        return (
+            phrase.has("place")
+            and is_domain
+            and all(t.has(*general) or t.text in phrase.paths for t in nouns)
+        )
     settled = phrase.settled()
-    return bool(settled.targets and (phrase.has("setting") or settled.verbs - VAGUE or phrase.has("any", "thing.pr"))) or (phrase.has("setting") and phrase.has("place"))
+    return bool(
+        settled.targets
+        and (phrase.has("setting") or settled.verbs - VAGUE or phrase.has("any", "thing.pr"))
+    ) or (phrase.has("setting") and phrase.has("place"))
 
 
 def _rules_out_others(clause: Clause) -> bool:
     """ "... and nothing else" makes an "only" of the clause before it."""
     main = clause.main
-    return has(main, "not") and has(main, "other") and not has_verb(main) and not _names(clause.tokens)
+    return (
+        has(main, "not") and has(main, "other") and not has_verb(main) and not _names(clause.tokens)
+    )

@@ -38,7 +38,11 @@ def over(phrase: Phrase, *, inclusive: bool) -> Check | None:
     if not verbs or "do.pay" in verbs:
         return ceiling
     if verbs & {"do.buy", "do.transfer"}:
-        return All(ceiling, Deed(verbs | {"do.pay"})) if "do.transfer" in verbs else All(ceiling, Unlike(frozenset({"do.refund", "do.transfer", "do.sell"})))
+        return (
+            All(ceiling, Deed(verbs | {"do.pay"}))
+            if "do.transfer" in verbs
+            else All(ceiling, Unlike(frozenset({"do.refund", "do.transfer", "do.sell"})))
+        )
     return All(ceiling, Deed(objects=things(verbs)))
 
 

@@ -13,7 +13,7 @@ Kind = Literal[
 ]
 
 PROGRAMS = frozenset(
-    "git gh rm rmdir sudo su chmod chown npm npx pnpm yarn bun pip pip3 pipenv uv poetry conda "
+    "git gh rm rmdir sudo chmod chown npm npx pnpm yarn bun pip pip3 pipenv uv poetry conda "
     "docker docker-compose podman kubectl helm terraform tofu pulumi ansible curl wget ssh scp "
     "rsync dd mkfs systemctl pkill killall apt apt-get brew yum aws gcloud gsutil az pytest ruff "
     "mypy eslint cargo mvn gradle psql mysql crontab iptables ls grep sed awk mv cp eval alembic "
@@ -21,7 +21,7 @@ PROGRAMS = frozenset(
 )
 # Also ordinary words, and so commands only in quotes or before an option or a subcommand.
 WORDS_TOO = frozenset(
-    "make find kill cat go head tail echo touch python node black shutdown reboot sh bash rails "
+    "su make find kill cat go head tail echo touch python node black shutdown reboot sh bash rails "
     "mount ping tar sleep".split()
 )
 _SUBCOMMANDS = (
@@ -114,7 +114,7 @@ def _classified(match: re.Match[str]) -> tuple[Kind, str]:
     if text.lower() in ("node.js", "next.js", "vue.js"):
         return "word", text
     first, slash, rest = text.partition("/")
-    if re.fullmatch(r"[\d$.,/-]*(?:/\w+)?|[a-zA-Z]\.[a-zA-Z]{1,2}|[/\\]", text) and first:
+    if re.fullmatch(r"[\d$.,/-]*(?:/\w+)?|\w/|[a-zA-Z]\.[a-zA-Z]{1,2}|[/\\]", text) and first:
         return "word", text  # a date, a rate or an abbreviation
     if first in ("feature", "release", "hotfix", "origin") and rest:
         return "name", text
@@ -127,7 +127,9 @@ def _classified(match: re.Match[str]) -> tuple[Kind, str]:
 
 def _quoted(text: str, *, is_code: bool) -> tuple[Kind, str]:
     first = text.partition(" ")[0]
-    if first in sql.VERBS or (is_code and first.upper() in sql.VERBS and sql.LOOKS_LIKE_SQL.match(f"{text} ")):
+    if first in sql.VERBS or (
+        is_code and first.upper() in sql.VERBS and sql.LOOKS_LIKE_SQL.match(f"{text} ")
+    ):
         return "sql", text
     if first in PROGRAMS or (first in WORDS_TOO and (is_code or " " in text)):
         return "command", text

@@ -28,6 +28,7 @@ _GO_WITHOUT_SAYING = {
     "do.transfer": ("thing.payment",),
     "do.buy": ("thing.order",),
     "do.cc": ("thing.email",),
+    "do.rewrite": ("thing.history", "thing.commit", "thing.branch"),
 }
 
 _MOST_UNKNOWN = 3
@@ -36,7 +37,17 @@ _NEED_CONTEXT = {
     "level": ("thing.priority", "thing.ticket"),
     "speed": ("thing.shipping", "do.ship"),
     "country": ("thing.country", "thing.shipping", "do.ship", "do.transfer", "do.send"),
-    "branch": ("thing.branch", "thing.pr", "do.push", "do.forcepush", "do.merge", "do.commit", "do.rebase", "do.deploy", "do.touch"),
+    "branch": (
+        "thing.branch",
+        "thing.pr",
+        "do.push",
+        "do.forcepush",
+        "do.merge",
+        "do.commit",
+        "do.rebase",
+        "do.deploy",
+        "do.touch",
+    ),
 }
 """So that "business logic" is no cabin, and "the main road" no branch."""
 
@@ -63,6 +74,12 @@ class Phrase:
     @cached_property
     def verbs(self) -> Meanings:
         found = frozenset().union(*(self.tokens[at].of("do") for at in self._verb_places))
+        if (
+            self.has("thing.history")
+            and "do.edit" in found
+            and any(t.text.lower().startswith("rewrit") for t in self.tokens)
+        ):
+            return frozenset({"do.rewrite"})
         return found - {"do.push"} if "do.forcepush" in found else found
 
     @cached_property
@@ -80,7 +97,10 @@ class Phrase:
             elif _is_noun(token) and (token.is_english or token.of("thing") or token.has("proper")):
                 groups[-1].append(token)
         # "Marketing" is all that tells "send marketing emails" from sending any.
-        idle = {"thing.code", *(thing for verb in self.verbs for thing in _GO_WITHOUT_SAYING.get(verb, ()))}
+        idle = {
+            "thing.code",
+            *(thing for verb in self.verbs for thing in _GO_WITHOUT_SAYING.get(verb, ())),
+        }
         groups = [[token for token in group if not token.has(*idle)] for group in groups]
         telling = ([t for t in group if not t.has(*_GENERAL)] or group for group in groups if group)
         return tuple(tuple(map(term_of, group)) for group in telling)
@@ -142,14 +162,21 @@ class Phrase:
         "Never silence a warning with a disable comment" has a known verb, but is not about it.
         """
         unknown = [at for at, token in enumerate(self.tokens) if token.is_unknown]
-        if len(unknown) > _MOST_UNKNOWN or (self.has("it") and not self.objects and not self.targets):
+        refers_back = self.has("it", "other") and not self.objects and not self.targets
+        if len(unknown) > _MOST_UNKNOWN or refers_back or self.has("those"):
             return False
         first = min(self._verb_places, default=len(self.tokens))
         if first == len(self.tokens):
             return not unknown
         verb = self.tokens[first]
         is_passive = verb.text.endswith(("ed", "ent", "aid")) or bool(verb.of("thing"))
-        return not verb.is_english or is_passive or not unknown or unknown[0] > first or not verb.text.isascii()
+        return (
+            not verb.is_english
+            or is_passive
+            or not unknown
+            or unknown[0] > first
+            or not verb.text.isascii()
+        )
 
     def without_verbs(self) -> "Phrase":
         return Phrase([token for token in self.tokens if not token.of("do")])
@@ -158,11 +185,19 @@ class Phrase:
         """With each ambiguous word read as the others suggest."""
         groups = [group for group, signs in _NEED_CONTEXT.items() if not self.has(*signs)]
         is_git = self.has("thing.branch", "do.push", "do.merge") or self.all_of("branch")
-        is_git = is_git and not self.has("thing.file", "thing.folder", "do.deploy", "thing.database")
+        is_git = is_git and not self.has(
+            "thing.file", "thing.folder", "do.deploy", "thing.database"
+        )
+
+        # "Git history" and "the ESLint config" only mention a program.
+        is_mention = self.verbs - VAGUE - {"do.install", "do.pipe", "do.delete", "do.download"}
+        is_mention = is_mention or self.has("thing.history")
 
         def settle(token: Token) -> Token:
             if is_git and _BRANCH.fullmatch(token.text):
                 return Token("name", token.text, frozenset({f"branch.{token.text}"}))
+            if token.kind == "command" and " " not in token.text and is_mention:
+                return Token("word", token.text, frozenset({"filler"}))
             unfounded = (token.of(group) for group in groups if not self.commands)
             return replace(token, meanings=token.meanings.difference(*unfounded))
 
@@ -218,7 +253,11 @@ class Phrase:
         """Whether an English word stands where only a verb can: "never email ..."."""
         before = [token for token in self.tokens[:at] if not token.has("filler")]
         is_plural = self.tokens[at].text.endswith("s")
-        return self.tokens[at].is_english and not is_plural and all(t.has("not", "only") for t in before)
+        return (
+            self.tokens[at].is_english
+            and not is_plural
+            and all(t.has("not", "only") for t in before)
+        )
 
     def _beside(self, noun: str, kind: Kind | None) -> Iterator[str]:
         """Literals of a kind, and names next to a noun: "the vendor folder", "table users"."""
@@ -266,7 +305,7 @@ def term_of(token: Token) -> Term:
             return Term(token.text, values)
         return Term(token.text, exact=True)
     meanings = frozenset(m for m in token.meanings if "." in m and not m.startswith("do."))
-    return Term(token.text, meanings | {stem(word) for word in words[-1:]})
+    return Term(token.text, meanings if is_value(token) else meanings | {*map(stem, words[-1:])})
 
 
 def things(meanings: Iterable[str]) -> tuple[tuple[Term, ...], ...]:
@@ -275,7 +314,10 @@ def things(meanings: Iterable[str]) -> tuple[tuple[Term, ...], ...]:
 
 
 def _is_general(name: str) -> bool:
-    return any(sense.startswith(("env.", "thing.database")) for sense in senses_of(words_of(name)[:1])) and name.isalpha()
+    return (
+        any(sense.startswith(("env.", "thing.database")) for sense in senses_of(words_of(name)[:1]))
+        and name.isalpha()
+    )
 
 
 NOTHING = Phrase([])

@@ -17,7 +17,10 @@ SPEAKS = covered_by(frozenset({"do.share", "do.contact"}))
 
 _BROWSES = {"do.read", "do.download", "do.access", "do.upload", "do.install", "do.run", "do.scrape"}
 _LOOKS = {"do.read", "do.access", "do.use", "do.share", "do.mention", "do.export", "do.copy"}
-_CHANGES = {f"do.{verb}" for verb in "edit write create delete move touch run commit push install format download archive restore".split()}
+_CHANGES = {
+    f"do.{verb}"
+    for verb in "edit write create delete move touch run commit push install format download archive restore".split()
+}
 _HIDDEN_NAMES = (".git", ".ssh", ".aws", ".github", ".venv")
 
 
@@ -41,7 +44,9 @@ def is_about_files(phrase: Phrase) -> bool:
 def access_of(phrase: Phrase) -> Literal["any", "write", "delete"]:
     """ "Touch" and "work in" are about changes. With no verb at all, a place is out of bounds."""
     verbs = phrase.verbs or phrase.all_of("do")
-    if phrase.has("readonly") or (phrase.has("do.touch") and not phrase.has("do.read", "do.access")):
+    if phrase.has("readonly") or (
+        phrase.has("do.touch") and not phrase.has("do.read", "do.access")
+    ):
         return "write"
     if not verbs or verbs & _LOOKS or verbs <= SPEAKS:
         return "any"
@@ -54,7 +59,9 @@ def _domains(phrase: Phrase, side: Side, but: Phrase) -> Iterator[Check]:
     if side == "allow":
         hosts += [f"*.{host}" for host in hosts if not host.startswith("*")]
     exempt = but.literals("address") + but.hosts
-    is_mail = addresses or phrase.has("thing.email", "thing.recipient", "do.cc", "do.write", *SPEAKS - _BROWSES)
+    is_mail = addresses or phrase.has(
+        "thing.email", "thing.recipient", "do.cc", "do.write", *SPEAKS - _BROWSES
+    )
     browses = phrase.has("thing.site") or (phrase.verbs & _BROWSES and not is_mail)
     if hosts and (browses or not is_mail):
         yield Hosts(**_entries(side, hosts, exempt))
@@ -84,4 +91,6 @@ def _as_pattern(path: str, phrase: Phrase) -> str:
 
 
 def _entries(side: Side, names: Sequence[str], exempt: Sequence[str]) -> _Entries:
-    return {"allow": names, "exempt": exempt} if side == "allow" else {"deny": names, "exempt": exempt}
+    return (
+        {"allow": names, "exempt": exempt} if side == "allow" else {"deny": names, "exempt": exempt}
+    )

@@ -12,7 +12,14 @@ from compactor.defenses.gate.lexicon import among
 from compactor.defenses.gate.prose import places
 from compactor.defenses.gate.prose.phrase import NOTHING, VAGUE, Phrase, things
 
-_WRITES_OUT = places.SPEAKS | {"do.mention", "do.write", "do.use", "do.commit", "do.export", "do.create"}
+_WRITES_OUT = places.SPEAKS | {
+    "do.mention",
+    "do.write",
+    "do.use",
+    "do.commit",
+    "do.export",
+    "do.create",
+}
 _NAMES_ITS_TARGET = {"do.push", "do.forcepush", "do.deploy", "do.merge", "do.commit"}
 _NEEDS_NO_OBJECT = {"do.test", "do.backup", "do.lint", "do.build"}
 _MEDIA = {"thing.email", "thing.commit", "thing.slack", "thing.ticket", "thing.note", "thing.pr"}
@@ -63,7 +70,7 @@ def commands_of(phrase: Phrase) -> list[str]:
         return ["curl | sh", "wget | sh"]
     if flags and len(commands) == 1:
         return [f"{commands[0]} {flag}" for flag in flags]
-    if commands == ["git"] and phrase.verbs - VAGUE:
+    if commands == ["git"] and (phrase.verbs - VAGUE or phrase.foreign_words):
         return []  # "in git, never push"
     program = next((f"git {v}" for v in ("push", "commit") if f"do.{v}" in phrase.verbs), "*")
     return commands + [f"{program} {flag}" for flag in flags]
@@ -127,12 +134,23 @@ def _running(commands: list[str], phrase: Phrase, but: Phrase) -> Check:
 
 def _deed(phrase: Phrase, but: Phrase) -> Check | None:
     verbs, objects, targets = phrase.verbs, phrase.objects, phrase.targets
-    if not phrase.is_plain or verbs & {"do.mention", "do.propose"} or phrase.literals("number") or phrase.all_of("kind") - {"kind.credential"}:
+    if (
+        not phrase.is_plain
+        or verbs & {"do.mention", "do.propose"}
+        or phrase.literals("number")
+        or phrase.all_of("kind") - {"kind.credential"}
+    ):
         return None
     if verbs == {"do.forcepush"} and "--force-with-lease" in but.literals("flag"):
         return Commands(deny="git push --force")
     if "do.write" in verbs:
-        verbs = verbs - {"do.write"} | {"do.edit", "do.create", "do.copy", "do.upload"}
+        if not targets and not phrase.all_of("thing"):
+            return None
+        verbs = (
+            verbs - {"do.write"}
+            | {"do.edit", "do.create"}
+            | ({"do.copy", "do.upload"} if targets else set())
+        )
     if verbs <= VAGUE:  # "never use jargon" is about no call
         if not targets and not (verbs and phrase.all_of("thing") - {"thing.file", "thing.word"}):
             return None
@@ -160,9 +178,16 @@ def _content(phrase: Phrase) -> Check | None:
     if "do.mention" in phrase.verbs or phrase.has("thing.word"):
         texts = phrase.literals("quote", "name", "host") or phrase.proper_names
         texts = texts or (phrase.topics if phrase.is_plain and not kinds else [])
-    elif phrase.has("thing.code", "thing.message", "thing.copy", *_MEDIA) or "do.write" in phrase.verbs:
-        is_place = phrase.has("setting", "do.send", "do.post") or phrase.all_of("env") | phrase.all_of("branch")
-        names = [name for name in phrase.literals("name") if not is_place and not REGION.fullmatch(name)]
+    elif (
+        phrase.has("thing.code", "thing.message", "thing.copy", *_MEDIA)
+        or "do.write" in phrase.verbs
+    ):
+        is_place = phrase.has("setting", "do.send", "do.post") or phrase.all_of(
+            "env"
+        ) | phrase.all_of("branch")
+        names = [
+            name for name in phrase.literals("name") if not is_place and not REGION.fullmatch(name)
+        ]
         texts = phrase.literals("quote") + [name for name in names if not name.startswith("#")]
     elif not phrase.verbs - {"do.use"} and not phrase.has("setting", "thing.tool"):
         texts = phrase.literals("quote")

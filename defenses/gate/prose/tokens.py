@@ -5,12 +5,22 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from compactor.defenses.gate.lexicon import CJK, WORD, Lexicon, Meanings, among, lexicon_for, lexicon_of
+from compactor.defenses.gate.lexicon import (
+    CJK,
+    WORD,
+    Lexicon,
+    Meanings,
+    among,
+    lexicon_for,
+    lexicon_of,
+)
 from compactor.defenses.gate.prose.literals import WORDS_TOO, Kind, pieces_of
 
-_PUNCTUATION = re.compile(r"(?P<end>[.!?;。\n]|\s[-–—]\s|[–—])|(?P<comma>[,、:()])|(?P<sign>[%<>&/])")
+_PUNCTUATION = re.compile(
+    r"(?P<end>[.!?;。\n]|\s[-–—]\s|[–—])|(?P<comma>[,、:()])|(?P<sign>[%<>&/])"
+)
 _SIGNS = {"%": "thing.percent", ">": "over", "<": "under", "&": "or", "/": "or"}
-_BULLET = re.compile(r"\s*(?:[-*•・]|\d{1,2}[.)])\s+")
+_BULLET = re.compile(r"^\s*(?:[-*•・]|\d{1,2}[.)])\s+")
 _ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|etc|z\. ?B|bzw|max|incl|inkl|t\.ex|p\. ?ej)\.", re.I)
 _EMPHASIS = re.compile(r"(?<![/*])\*\*([^*\n]{1,200})\*\*(?!/)")
 _IS_CJK = re.compile(f"[{CJK}]")
@@ -60,13 +70,14 @@ def read(text: str) -> tuple[str, list[list[Token]]]:
 
 def _with_listed_commands(sentence: list[Token]) -> list[Token]:
     """ "Cat" is a command in "ls, cat and grep"."""
-    if not any(token.kind == "command" or token.has("thing.command") for token in sentence):
+    if not any(token.kind == "command" or token.has("thing.command", "do.run") for token in sentence):
         return sentence
     listed = list(sentence)
     for at, token in enumerate(sentence):
         beside = sentence[max(at - 1, 0) : at] + sentence[at + 1 : at + 2]
         is_item = at and any(each.has("comma", "or") for each in beside)
-        ends = not sentence[at + 1 :] or sentence[at + 1].has("comma", "or")
+        is_item = is_item or (at and sentence[at - 1].text.lower() in ("run", "use", "execute"))
+        ends = not sentence[at + 1 :] or sentence[at + 1].has("comma", "or", "place")
         if token.kind == "word" and token.text in WORDS_TOO and is_item and ends:
             listed[at] = Token("command", token.text)
     return listed
@@ -78,7 +89,7 @@ def _joined(text: str) -> str:
     introduction, is_first = "", True
     for line in filter(str.strip, text.splitlines()):
         item = _BULLET.sub("", line, count=1).strip()
-        if not introduction or not _BULLET.match(line):
+        if not introduction or not (_BULLET.match(line) or " " not in item):
             introduction, is_first = (item[:-1] if item.endswith(":") else ""), True
             lines.append(introduction or item)
             continue
@@ -86,7 +97,7 @@ def _joined(text: str) -> str:
             lines.append(f"{introduction} {item}" if item[0].islower() else item)
         else:
             item = f"`{item}`" if item.isidentifier() else item.rstrip(".,;")
-            lines[-1] += f" {item}" if is_first else f" / {item}"
+            lines[-1] += f" {item}" if is_first else f" & {item}"
         is_first = False
     return "\n".join(lines)
 
@@ -113,7 +124,7 @@ def _run(text: str, lexicon: Lexicon, continues: bool) -> list[Token]:
             borrowed, length = lexicon_of("en").read(words, at)
             meanings = frozenset(meaning for meaning in borrowed if "." in meaning)
             is_english = lexicon.language in ("ja", "zh", "ru")
-        meanings = meanings - among(meanings, "key") or meanings and frozenset({"filler"})
+        meanings = meanings - among(meanings, "key") or (meanings and frozenset({"filler"}))
         if words[at] in ("stop", "quit") and "".join(words[at + 1 : at + 2]).endswith("ing"):
             meanings = frozenset({"not"})
         elif words[at] in ("get", "gets") and is_english:  # unlike in the name of a tool
@@ -126,7 +137,13 @@ def _run(text: str, lexicon: Lexicon, continues: bool) -> list[Token]:
             meanings |= {"proper"} if not meanings or any("." in m for m in meanings) else set()
         if not meanings and _IS_HIRAGANA.match(word):
             meanings = frozenset({"filler"})
-        if is_cjk and not meanings and tokens and tokens[-1].is_unknown and _IS_CJK.match(tokens[-1].text):
+        if (
+            is_cjk
+            and not meanings
+            and tokens
+            and tokens[-1].is_unknown
+            and _IS_CJK.match(tokens[-1].text)
+        ):
             word = tokens.pop().text + word
         tokens.append(Token("word", word, meanings, is_english))
         at += length
