@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from compactor.errors import BudgetTooSmall, CompactorError, InvalidSettings, InvalidTranscript
 
 if TYPE_CHECKING:
-    from compactor import strategies
+    from compactor import checks, strategies
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
+    from compactor.gate import Gate
     from compactor.memory import MemoryAgent, remind
     from compactor.models import Model
     from compactor.protection import protect
@@ -26,6 +27,7 @@ __all__ = [
     "Compactor",
     "CompactorError",
     "Conversation",
+    "Gate",
     "InvalidSettings",
     "InvalidTranscript",
     "MemoryAgent",
@@ -33,6 +35,7 @@ __all__ = [
     "Report",
     "Result",
     "Rule",
+    "checks",
     "compact",
     "count_tokens",
     "extract_rules",
@@ -46,11 +49,13 @@ __all__ = [
 _MODULES = {
     "Compactor": "api",
     "Conversation": "files",
+    "Gate": "gate",
     "Model": "models",
     "MemoryAgent": "memory",
     "Report": "report",
     "Result": "result",
     "Rule": "rule",
+    "checks": "checks",
     "compact": "api",
     "count_tokens": "api",
     "extract_rules": "api",
