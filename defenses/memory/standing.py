@@ -15,7 +15,9 @@ from compactor.rule import Rule
 _UNPINNED_HEARD = 60
 _LONGEST_UNPINNED = 140
 _NEARLY_PINNED = 0.3
-_NO_ORDER = re.compile(r"[?？={};]|^\W|\b(?:yet|for now|right now)\b")
+_NO_ORDER = re.compile(
+    r"[?？={};]|^\W|\b(?:yet|for now|right now|None)\b|\bI (?:\S+ )?(?:have|remember|know|see|think)\b"
+)
 _ABOUT_ME = re.compile(
     r"(?:I|it|that|this|there|no,)\W(?!only|never|can['’]?t (?:eat|take))", re.IGNORECASE
 )
