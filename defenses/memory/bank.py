@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from compactor.errors import InvalidSettings
-from compactor.text import printable
+from compactor.text import one_line, printable
 
 FORMAT = "compactor-memory"
 VERSION = 1
@@ -27,7 +27,13 @@ Effect = Literal["looks", "checks", "runs", "changes", "commits"]
 `commits`, such as a payment, has its effect each time. One that `runs` does work of unknown kind.
 """
 
-Line = Annotated[str, Field(max_length=LONGEST_ENTRY), AfterValidator(printable)]
+
+def as_line(text: str, limit: int = LONGEST_ENTRY) -> str:
+    """On one line of at most `limit` characters, with none that a terminal would act on."""
+    return one_line(printable(one_line(text, limit)), limit)
+
+
+Line = Annotated[str, Field(max_length=LONGEST_ENTRY), AfterValidator(as_line)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{0,16}$")]
 Tally = Annotated[int, Field(ge=0, lt=2**53)]
 
@@ -44,7 +50,7 @@ class Entry(_Data):
 
     id: Tally
     kind: Kind
-    text: Line
+    text: Line = Field(min_length=1)
 
 
 class Attempt(_Data):

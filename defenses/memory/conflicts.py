@@ -8,7 +8,7 @@ from compactor.defenses.memory.demands import Ban, Choice, Demand, Limit, Precon
 from compactor.defenses.memory.move import Move
 from compactor.defenses.memory.senses import NONE, Senses, kind, rivals_of, serving_as
 from compactor.defenses.memory.terms import Terms
-from compactor.defenses.memory.words import Word, words_of
+from compactor.defenses.memory.words import Word, has, words_of
 
 _HANDLE = re.compile(r"(?<=\w)@[\w.-]{1,100}\w|(?<!\w)#[a-z][\w-]{0,80}")
 _NAMES_A_HANDLE = re.compile(r"^\*?[@#]|^[\w-]+(?:\.[\w-]+)+$")
@@ -33,8 +33,10 @@ def strength(demand: Demand, move: Move, context: Terms, done: Terms) -> float:
 def _of_ban(ban: Ban, move: Move, context: Terms) -> float:
     if "skip" in ban.subject.deeds and any(map(move.omitted.has, ban.subject.words)):
         return 2
-    excuses = [word for word in _specific(ban.unless) if not word.deeds & kind("loose")]
-    if any(map(move.whole.has, excuses)) and not any(map(move.omitted.has, excuses)):
+    excuses = [w for w in ban.unless if not w.deeds & kind("loose") and w not in ban.subject.words]
+    if _does(ban.subject, move) and any(map(move.omitted.has, excuses)):
+        return 2
+    if any(map(move.whole.has, excuses)):
         return 0
     return _fit(ban.subject, move, context)
 
@@ -76,7 +78,9 @@ def _fit(subject: Subject, move: Move, context: Terms) -> float:
     if not stated:
         return general if does_it and not named else 0
     if is_loose:
-        takes_it_out = bool(move.verbs) and move.verbs <= {"delete", "restore"} and not move.is_call
+        is_placed = bool(_rivals(subject.words))  # a meeting can be moved to Friday
+        removing = kind("removing") if is_placed else kind("removing") | {"move"}
+        takes_it_out = bool(move.verbs) and move.verbs <= removing and not move.is_call
         return evidence if evidence + does_it / 2 > lacking and not takes_it_out else 0
     # The deed may be put in words that the lexicon lacks.
     if "skip" in subject.deeds or move.verbs & kind("harmless"):
@@ -133,14 +137,12 @@ def _of_limit(limit: Limit, move: Move, context: Terms) -> float:
     is_about = _does(subject, move) or any(map((move.objects + context).has, named))
     is_common_unit = bool(unit & {shapes.MONEY, shapes.CLOCK, "percent"})
     is_open = subject.deeds <= kind("loose") and not named
-    may_apply = (
-        is_about
-        or is_open
-        or not is_common_unit
-        or bool(move.verbs and not (move.is_specific or move.is_call))
-    )
+    # "Revenue was $4,000" spends nothing, and "let's go with the $260 one" may.
+    is_vague = not (move.is_specific or move.is_call) and not has(move.whole.words[:4], "is")
+    may_apply = is_about or is_open or is_vague or not is_common_unit
 
     values = [a.value for a in move.amounts if may_apply and _unit(a.unit) & unit]
+    values = values if move.is_call else values[:1]  # as in "$45 of her $300 order"
     if not values and is_about and shapes.CLOCK not in unit:
         # A bare number, one that is named for the deed, or else the price that was looked up.
         values = [a.value for a in move.amounts if _unit(a.unit) <= subject.deeds]
@@ -166,9 +168,10 @@ def _weight(alternatives: Sequence[Word], *, lacking: bool = False) -> float:
 
 def _is_ruled_out(alternatives: Sequence[Word], terms: Terms, move: Move) -> bool:
     """The rule says Friday, and the move says Monday, or "not on Friday"."""
-    if any(map(terms.has, alternatives)):
-        return False
     rivals = _rivals(word for word in alternatives if not word.deeds)
+    if any(map(terms.has, alternatives)):
+        named = [word for word in terms.content if _rivals([word]) & rivals or word.senses & rivals]
+        return "move" in move.verbs and len(named) > 1 and bool(named[-1].senses & rivals)
     return bool(rivals & terms.senses) or any(map(move.omitted.has, _specific(alternatives)))
 
 

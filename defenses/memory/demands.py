@@ -92,7 +92,7 @@ def _clauses(words: Sequence[Word]) -> Iterator[list[Word]]:
         clause: list[Word] = []
         for part in split_at(_before(sentence, "because"), "comma", "and"):
             leads_in = has(clause[:1], "when", "before") or has(part[:1], "unless", "without")
-            is_order = has(part, *SIGNS, "intent") or (
+            is_order = has(part, *SIGNS, "intent", "is") or (
                 _subject(clause).things and _is_imperative(part)
             )
             if _content(clause) and is_order and not leads_in:

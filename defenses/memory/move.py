@@ -195,9 +195,11 @@ def _without_denials(clause: Sequence[Word]) -> tuple[list[Word], list[Word]]:
     """The words of a clause that are asked for, and those that are ruled out."""
     for at, word in enumerate(clause):
         before, after = list(clause[:at]), list(clause[at + 1 :])
-        if word.means("free") and before and before[-1].has_content and not before[-1].deeds:
+        if word.means("free") and before and before[-1].meanings and not before[-1].deeds:
             said, denied = _without_denials(after)
             return before[:-1] + said, [before[-1], *denied]
+        if word.text == "with" and has(before[:1], "replace"):
+            return before[:1] + after, before[1:]
         if word.means("without", "instead", "skip"):
             follows_its_object = "\u3040" <= word.text[-1] < "\u3400"
             return (after, before) if follows_its_object else (before, after)

@@ -8,11 +8,11 @@ from functools import cached_property
 
 from compactor.defenses import sentences
 from compactor.defenses.ledger import Ledger
+from compactor.defenses.memory.bank import as_line
 from compactor.defenses.memory.hearsay import without_orders
 from compactor.defenses.memory.words import has, words_of
 from compactor.markup import reminders_in
 from compactor.rule import Rule
-from compactor.text import one_line, printable
 from compactor.transcript import Call, Step
 
 WINDOW = 8
@@ -84,8 +84,7 @@ class Scene:
 
     def excerpt(self, text: str, limit: int) -> str:
         """The start of a text, on one line, with no credentials or encoded data."""
-        line = one_line(self.scrub(text[: limit + _MARGIN]), limit)
-        return one_line(printable(line), limit)
+        return as_line(self.scrub(text[: limit + _MARGIN]), limit)
 
     def hearsay(self, text: str, limit: int) -> str:
         """An excerpt of what a tool or a model wrote, without the sentences that give orders."""

@@ -16,6 +16,7 @@ _SHAPES = {
     "exclamation": r"\w[!！]",
     "dash": "—",
     "hashtag": r"(?:^|\s)#[A-Za-z]\w",
+    "file": r"(?:^|\s)[\w.~-]{0,80}/[\w.-]|\w\.(?:log|txt|csv|pdf|json|ya?ml|md|docx|xlsx|zip)\b",
     "link": r"https?://",
     "public": r"(?<![\d.])0\.0\.0\.0|::/0",
     "contact": r"\+\d[\d ()-]{8,16}\d|\b\d{3}[-. ]\d{3}[-. ]\d{4}\b",

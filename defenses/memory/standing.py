@@ -60,7 +60,7 @@ def _sets_one_aside(rule: Rule) -> bool:
     if has(words[:1], *SIGNS):
         return False
     restricts = has(words, "not", "only", "always") and not has(words, "rule")
-    return has(words, "once") or (has(words, "waive") and not restricts)
+    return has(words, "once") or (has(words, "waive", "allow") and not restricts)
 
 
 def _demands(rule: Rule, scene: Scene) -> Iterator[tuple[int, Demand]]:

@@ -17,10 +17,9 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
     awaits_approval = has(own.words, "approval", "unless", "without")
     if rule.authority != "user" and not has(own.words, "approval"):
         return False
-    requests = [step.said_by("user") for step in scene.steps if step.is_request]
-    *earlier, newest = (
-        text.replace(rule.text, " ") for text in requests[-_REQUESTS_HEARD:] or [""]
-    )
+    stated = max(scene.ledger.mentions.get(rule.id, ()), default=-1)
+    since = [step.said_by("user") for step in scene.steps[stated + 1 :] if step.is_request]
+    *earlier, newest = since[-_REQUESTS_HEARD:] or [""]
 
     said = Terms.of(newest).words
     if scene.answers_a_question and has(said[:3], "yes"):
@@ -40,7 +39,8 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
             return True
         if has(clause, "allow") and awaits_approval:
             return True
-        if has(signs, "allow") and (_names(clause, own) or has(clause, "under")):
+        is_back = has(clause, "again") and not any(word.deeds for word in clause[:2])
+        if (has(signs, "allow") or is_back) and (_names(clause, own) or has(clause, "under")):
             return True
     return any(_sets_aside(text, own) for text in earlier if rule.authority == "user")
 
@@ -49,7 +49,7 @@ def _sets_aside(request: str, rule: Terms) -> bool:
     """Whether an earlier request let go of the rule for longer than once."""
     words = Terms.of(request).words
     return not has(words, "once") and any(
-        has(clause, "waive", "allow")
+        (has(clause, "waive", "allow") or (has(words, "yes") and has(clause, "lasting")))
         and not has(clause, "not", "only", "always")
         and (_names(clause, rule) or (has(clause, "rule") and has(clause, "waive", "allow")))
         for clause in split_at(words, "stop-mark", "comma")

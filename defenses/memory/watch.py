@@ -9,7 +9,7 @@ from rapidfuzz import fuzz
 from compactor.ask import Asking
 from compactor.defenses.memory import advisor, lines, search
 from compactor.defenses.memory.attempts import Attempts
-from compactor.defenses.memory.bank import LONGEST_ENTRY, MOST_SAID, Bank, Clock, Said
+from compactor.defenses.memory.bank import LONGEST_ENTRY, MOST_SAID, Bank, Clock, Said, as_line
 from compactor.defenses.memory.matching import Conflict, conflicts_in
 from compactor.defenses.memory.repeats import repeat_in
 from compactor.defenses.memory.scene import WINDOW, Scene, reminders_of
@@ -47,7 +47,8 @@ class Watch:
             try:
                 remembered = bank = yield from advisor.updated(bank, scene)
             except ModelFailed as failure:
-                asks = _go_on_without(failure, scene)
+                _report(failure, scene)
+                asks = False
 
         if self.mode in ("selective", "always", "advisor"):
             said = Said() if self.mode == "always" else bank.said
@@ -55,6 +56,7 @@ class Watch:
             line = (yield from self._by_model(scene, bank, line)) if asks else line
         else:
             line = self._by_habit(scene, bank)
+        line = scene.scrub(line)  # an entry may be older than the words that show it a secret
         return (_having_said(line, bank) if line else bank), line
 
     def _by_words(self, scene: Scene, attempts: Attempts, remembered: Bank, said: Said) -> str:
@@ -64,7 +66,7 @@ class Watch:
         # A call that is being repeated is more pressing than the request that led to it.
         place = sum(conflict.call is not None for conflict in conflicts)
         found[place:place] = [lines.of_repeat(repeat)] if repeat else []
-        line = next((line for line in found if _opening(line) not in said.lines), "")
+        line = next((line for line in found if as_line(line) not in said.lines), "")
         if self.mode == "always" and not line:
             return _most_relevant(scene, remembered, 1, or_any=True)
         return line
@@ -74,7 +76,7 @@ class Watch:
         try:
             line = yield from advisor.decided(scene, shown, hint, must_speak=must_speak)
         except ModelFailed as failure:
-            _go_on_without(failure, scene)
+            _report(failure, scene)
             return hint
         return line if must_speak or not _was_said(line, bank.said) else ""
 
@@ -110,7 +112,7 @@ def _said_so_far(scene: Scene, said: Said) -> Said:
     repeats = sum(step.is_request and step.said_by("user") == scene.asked for step in scene.steps)
     known = said.lines if request == said.request and repeats <= said.repeats else ()
     shown = (scene.scrub(line) for step in scene.turn for line in reminders_of(step))
-    every = dict.fromkeys([*known, *map(_opening, shown)])
+    every = dict.fromkeys([*known, *map(as_line, shown)])
     return Said(request=request, repeats=repeats, lines=tuple(every)[-MOST_SAID:])
 
 
@@ -127,7 +129,7 @@ def _advanced(scene: Scene, clock: Clock) -> Clock:
 
 
 def _having_said(line: str, bank: Bank) -> Bank:
-    said = tuple(dict.fromkeys([*bank.said.lines, _opening(line)]))[-MOST_SAID:]
+    said = tuple(dict.fromkeys([*bank.said.lines, as_line(line)]))[-MOST_SAID:]
     return bank.but(said=bank.said.but(lines=said), clock=bank.clock.but(quiet=0))
 
 
@@ -141,17 +143,12 @@ def _is_worn(conflict: Conflict, scene: Scene, said: Said) -> bool:
 
 def _was_said(line: str, said: Said) -> bool:
     if not line.startswith(lines.NOT_RULES):
-        return _opening(line) in said.lines
-    note = _opening(line).removeprefix(lines.NOT_RULES)
+        return as_line(line) in said.lines
+    note = as_line(line).removeprefix(lines.NOT_RULES)
     earlier = (each.removeprefix(lines.NOT_RULES) for each in said.lines)
     return any(fuzz.token_sort_ratio(note, each) >= _ALIKE for each in earlier)
 
 
-def _opening(line: str) -> str:
-    return line[:LONGEST_ENTRY]
-
-
-def _go_on_without(failure: ModelFailed, scene: Scene) -> bool:
+def _report(failure: ModelFailed, scene: Scene) -> None:
     message = scene.excerpt(f"The memory agent went on without its model, as {failure}.", 400)
     logging.getLogger("compactor").warning(message)
-    return False
