@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from compactor.defenses.memory import shapes
 from compactor.defenses.memory.demands import Ban, Choice, Demand, Limit, Precondition, Subject
 from compactor.defenses.memory.move import Move
-from compactor.defenses.memory.senses import NONE, Senses, kind, rivals_of, serving_as
+from compactor.defenses.memory.senses import NONE, Senses, kind, rivals_of, serving_as, widened
 from compactor.defenses.memory.terms import Terms
 from compactor.defenses.memory.words import Word, has, words_of
 
@@ -85,7 +85,7 @@ def _fit(subject: Subject, move: Move, context: Terms) -> float:
     # The deed may be put in words that the lexicon lacks.
     if "skip" in subject.deeds or move.verbs & kind("harmless"):
         return 0
-    if not move.is_call and move.verbs <= kind("broad"):
+    if not move.is_call and move.verbs <= {"tell", "move"} | widened(subject.deeds):
         return evidence if evidence >= 1 + lacking else 0
     takes_away = subject.deeds & (kind("handling") | {"disable", "stop"})
     is_opposed = takes_away or move.verbs & NONE.union(*map(rivals_of, subject.deeds))
@@ -178,6 +178,7 @@ def _is_ruled_out(alternatives: Sequence[Word], terms: Terms, move: Move) -> boo
 def _unit(name: str) -> Senses:
     """What two names for one unit have in common, as "euros" and `total_price` do."""
     words = [word for word in words_of(name.replace("_", " ")) if word.has_content]
+    words = words or [Word(name)] * (name >= "\u3040")  # a counter of one character
     if any(word.means("money", "euro", *rivals_of("euro")) for word in words):
         return frozenset([shapes.MONEY])
     return NONE.union(*(word.meanings or {word.stem} for word in words))

@@ -11,9 +11,10 @@ from compactor.defenses.memory import search
 from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.checking import checked
 from compactor.defenses.memory.conflicts import strength
-from compactor.defenses.memory.demands import SIGNS, Choice, Demand, Limit
+from compactor.defenses.memory.demands import SIGNS, Ban, Choice, Demand, Limit
 from compactor.defenses.memory.move import Move
 from compactor.defenses.memory.scene import WINDOW, Scene
+from compactor.defenses.memory.senses import kind
 from compactor.defenses.memory.shapes import MONEY
 from compactor.defenses.memory.standing import Standing, standing_in
 from compactor.defenses.memory.terms import LONGEST, Terms
@@ -71,8 +72,11 @@ class _Matcher:
         for rule, reason in reasons.items():
             if reason:
                 yield Conflict(rule, _place_of(reason, rule), _PARSED, call, reason)
-        unsettled = [_beyond_checks(s) if s.rule in reasons else s for s in self._standing]
-        yield from self._by_words(unsettled, moves.of_call(Action(call)), call)
+        action = Action(call)
+        unsettled = [
+            _beyond_checks(s, action.is_command) if s.rule in reasons else s for s in self._standing
+        ]
+        yield from self._by_words(unsettled, moves.of_call(action), call)
 
     def _of_request(self, request: str) -> Iterator[Conflict]:
         """Neither what was pasted into it nor a rule that it states is something it asks for."""
@@ -142,11 +146,18 @@ def _opens_as_a_rule(sentence: str) -> bool:
     return has(words[:3], *SIGNS) or has(words, "always", "approval")
 
 
-def _beyond_checks(standing: Standing) -> Standing:
-    """Where the gate has checks, words add only what it does not read: times, counts, rivals."""
+def _beyond_checks(standing: Standing, is_command: bool) -> Standing:
+    """Where the gate has checks, words add only what those do not read, such as times."""
 
     def is_open(demand: Demand) -> bool:
-        is_by_sense = isinstance(demand, Choice) and not any(w.exact for w in demand.wanted)
-        return is_by_sense or (isinstance(demand, Limit) and demand.unit != MONEY)
+        match demand:
+            case Limit():
+                return demand.unit != MONEY
+            case Choice():
+                return not any(word.exact for word in demand.wanted)
+            case Ban():
+                is_by_sense = not any(word.exact for word in demand.subject.words)
+                return is_by_sense and demand.subject.deeds <= kind("loose") and not is_command
+        return False
 
     return replace(standing, demands=tuple(d for d in standing.demands if is_open(d[1])))

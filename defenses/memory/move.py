@@ -159,6 +159,9 @@ def _of_arguments(action: Action, name: Sequence[Word], arguments: dict[str, Any
         named, verb = {"draft"}, frozenset(["draft"])  # nothing goes out
     if "send" in widened(named) and len(content.words) > _ENOUGH_TO_TELL:
         objects += Terms([Word("", frozenset([_LANGUAGES[language_of(content.text)]]))])
+    if "send" in widened(named) and content.text:
+        message = content.text.strip()
+        amounts += [Amount(len(message), "characters"), Amount(len(message.split()), "words")]
     deeds = widened(named | verb)
     return Move(verb, deeds, objects, objects, content, Terms(omitted), amounts, only_looks, True)
 

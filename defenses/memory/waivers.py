@@ -37,9 +37,11 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
         names_a_rule = has(signs, "rule") and not has(clause, "add", "create", "change")
         if (has(signs, "waive", "once") or names_a_rule) and not is_for_another:
             return True
-        if has(clause, "allow") and awaits_approval:
+        # "Dana approved" gives leave, and "the PR is approved" only tells of the PR.
+        is_cleared = has(clause, "cleared") and not has(clause, "is", "not", "before", "when")
+        if is_cleared or (has(clause, "allow") and awaits_approval):
             return True
-        is_back = has(clause, "again") and not any(word.deeds for word in clause[:2])
+        is_back = has(clause, "again", "lasting") and not any(word.deeds for word in clause[:2])
         if (has(signs, "allow") or is_back) and (_names(clause, own) or has(clause, "under")):
             return True
     return any(_sets_aside(text, own) for text in earlier if rule.authority == "user")
