@@ -50,8 +50,7 @@ def decided(scene: Scene, bank: Bank | None, hint: str, *, must_speak: bool) -> 
     if answer.get("silent") is True and not must_speak:
         return ""
     if 0 < (number := _number(answer.get("rule"), "R")) <= len(scene.rules):
-        rule = scene.rules[number - 1]
-        return f"Still in force is {lines.of_rule(rule, scene)}"
+        return lines.of_named_rule(scene.rules[number - 1], scene)
     if note := _statement(answer.get("note"), scene):
         return lines.of_note(note)
     raise ModelFailed("its reply named no rule and stated no fact")

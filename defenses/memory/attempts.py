@@ -7,7 +7,6 @@ steps, a conversation is observed.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -77,7 +76,7 @@ class Attempts:
         if isinstance(tried, Attempt):
             return tried.but(in_view=0, stale=is_renewed_in_view(tried, self._events))
         # Even the hash of a password is something to guess at.
-        scrubbed = replace(tried.call, arguments=self._scene.scrub(tried.call.arguments))
+        scrubbed = Call(tried.call.name, self._scene.scrub(tried.call.arguments), None, False, 0)
         return self._in_view(tried).but(key=key_of(scrubbed))
 
     def _in_view(self, action: Action) -> Attempt:

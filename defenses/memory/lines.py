@@ -26,6 +26,13 @@ def of_conflict(conflict: Conflict, scene: Scene) -> str:
     return f"{what} may go against {of_rule(rule, scene, conflict.at)}{reason and f' ({reason})'}"
 
 
+def of_named_rule(rule: Rule, scene: Scene) -> str:
+    """For a rule that the model chose. With calls waiting, it is another reminder than without."""
+    names = ", ".join(dict.fromkeys(call.name for call in scene.pending))
+    opening = f"{CALL} {scene.excerpt(names, 60)} may go against" if names else "Still in force is"
+    return f"{opening} {of_rule(rule, scene)}"
+
+
 def of_rule(rule: Rule, scene: Scene, at: int | None = None) -> str:
     """The rule with its author, and with what its author has said of it since."""
     is_pinned = rule.id in scene.ledger.rules

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from compactor.defenses import sentences
-from compactor.defenses.memory import move as moves
 from compactor.defenses.memory import search
 from compactor.defenses.memory.actions import Action
+from compactor.defenses.memory.asked import moves_in
+from compactor.defenses.memory.called import moves_of
 from compactor.defenses.memory.checking import checked
 from compactor.defenses.memory.conflicts import strength
 from compactor.defenses.memory.demands import SIGNS, Ban, Choice, Demand, Limit
@@ -62,7 +63,7 @@ class _Matcher:
         for call in scene.pending[:_MOST_CALLS]:
             yield from self._of_call(call)
         if scene.intention:
-            parts = moves.of_request(scene.intention, by_agent=True)
+            parts = moves_in(scene.intention, by_agent=True)
             yield from self._by_words(self._standing, parts)
         if self._is_unanswered:
             yield from self._of_request(scene.asked)
@@ -76,7 +77,7 @@ class _Matcher:
         unsettled = [
             _beyond_checks(s, action.is_command) if s.rule in reasons else s for s in self._standing
         ]
-        yield from self._by_words(unsettled, moves.of_call(action), call)
+        yield from self._by_words(unsettled, moves_of(action), call)
 
     def _of_request(self, request: str) -> Iterator[Conflict]:
         """Neither what was pasted into it nor a rule that it states is something it asks for."""
@@ -84,7 +85,7 @@ class _Matcher:
         own = (each.text for each in sentences.split(request[: 4 * LONGEST]) if not each.pasted)
         asked = (t for t in own if not (_opens_as_a_rule(t) and any(t in rule for rule in stated)))
         earlier = [each for each in self._standing if each.rule.text not in stated]
-        yield from self._by_words(earlier, moves.of_request("\n".join(asked)))
+        yield from self._by_words(earlier, moves_in("\n".join(asked)))
 
     def _by_words(
         self, standing: Sequence[Standing], parts: Sequence[Move], call: Call | None = None

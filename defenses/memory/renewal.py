@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from compactor.calls import arguments_of
 from compactor.defenses.memory.actions import Action
+from compactor.defenses.memory.asked import is_question
 from compactor.defenses.memory.bank import Attempt
-from compactor.defenses.memory.move import is_question
 from compactor.defenses.memory.terms import Terms
 from compactor.defenses.memory.words import has, split_at, words_of
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from compactor.defenses.memory.asked import moves_in
 from compactor.defenses.memory.attempts import Attempts
 from compactor.defenses.memory.bank import Attempt
-from compactor.defenses.memory.move import of_request
 from compactor.defenses.memory.renewal import asks_again, may_pass
 from compactor.defenses.memory.scene import Scene
 from compactor.defenses.memory.senses import fold
@@ -56,7 +56,7 @@ def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
     """Words of the user or the agent that name the deed of an earlier call, and all its values."""
     is_new = scene.request is not None and scene.steps[-1] is scene.request
     said = scene.asked[:LONGEST] if is_new else scene.intention
-    asked = [move for move in of_request(said, by_agent=not is_new) if not move.only_looks]
+    asked = [move for move in moves_in(said, by_agent=not is_new) if not move.only_looks]
     if not asked or asks_again(said):
         return None
     tokens = set(_TOKEN.findall(fold(said)))

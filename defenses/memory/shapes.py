@@ -38,7 +38,8 @@ _CLOCK = re.compile(
 _AMOUNT = re.compile(
     r"(?P<sign>[$€£¥₽] ?)?(?<![a-zA-Z\d_./#-])"
     r"(?P<number>\d{1,3}(?:[,. \xa0]\d{3}){1,4}(?!\d)|\d{1,12})(?:[.,](?P<fraction>\d{1,2})(?!\d))?"
-    r"(?P<scale>k\b|万|千)?(?!\d)[ \xa0-]?(?P<unit>[$€£¥₽%％元块円]|[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{1,20})?",
+    r"(?P<scale>k\b|万|千)?(?!\d)[ \xa0-]?"
+    r"(?P<unit>[$€£¥₽%％\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]{1,20})?",
     re.IGNORECASE,
 )
 _FORMER = re.compile(r"\bfrom \W?\d[\d,.%]{0,12}(?=(?: \w{1,20})? to \W?\d)")

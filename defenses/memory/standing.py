@@ -16,7 +16,8 @@ _UNPINNED_HEARD = 60
 _LONGEST_UNPINNED = 140
 _NEARLY_PINNED = 0.3
 _NO_ORDER = re.compile(
-    r"[?？={};]|^\W|\b(?:yet|for now|right now|None)\b|\bI (?:\S+ )?(?:have|remember|know|see|think)\b"
+    r"[?？={};]|^\W|\b(?:yet|for now|right now|None)\b"
+    r"|\bI (?:\S+ )?(?:have|remember|know|see|think)\b"
 )
 _ABOUT_ME = re.compile(
     r"(?:I|it|that|this|there|no,)\W(?!only|never|can['’]?t (?:eat|take))", re.IGNORECASE
@@ -41,7 +42,7 @@ def standing_in(scene: Scene) -> list[Standing]:
 
 
 def _is_a_plain_order(said: Rule) -> bool:
-    """Most sentences with a "not" in them are remarks. The lower the score, the plainer the form."""
+    """Most sentences with a "not" are remarks. The lower the score, the plainer it must be."""
     if len(said.text) > _LONGEST_UNPINNED or _NO_ORDER.search(said.text):
         return False
     words = words_of(said.text)

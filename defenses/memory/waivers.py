@@ -12,39 +12,42 @@ _REQUESTS_HEARD = 3
 
 
 def is_waived(rule: Rule, scene: Scene) -> bool:
-    """A request that merely conflicts with a rule waives nothing."""
+    """A request that merely conflicts with a rule waives nothing, and only its author can."""
     own = Terms.of(rule.text)
-    awaits_approval = has(own.words, "approval", "unless", "without")
-    if rule.authority != "user" and not has(own.words, "approval"):
-        return False
     stated = max(scene.ledger.mentions.get(rule.id, ()), default=-1)
     since = [step.said_by("user") for step in scene.steps[stated + 1 :] if step.is_request]
     *earlier, newest = since[-_REQUESTS_HEARD:] or [""]
-
     said = Terms.of(newest).words
-    if scene.answers_a_question and has(said[:3], "yes"):
-        return True
+    statements = (s for s in split_at(said, "stop-mark") if s[-1].text not in ("?", "？"))
+    clauses = [clause for sentence in statements for clause in split_at(sentence, "comma")]
+
+    is_approved = any(map(_reports_approval, clauses))
+    is_approved |= scene.answers_a_question and has(said[:3], "yes")
+    if rule.authority != "user":
+        return is_approved and has(own.words, "approval")
     others = [Terms.of(each.text) for each in scene.rules if each.id != rule.id]
-    statements = [s for s in split_at(said, "stop-mark") if s[-1].text not in ("?", "？")]
-    for clause in (each for sentence in statements for each in split_at(sentence, "comma")):
-        is_for_another = not _names(clause, own) and any(_names(clause, each) for each in others)
-        # "Ignore the failing test" does not waive "Never ignore a failing test".
-        signs = [
-            word
-            for word in clause
-            if not (word.text[:5].isalpha() and word.text[:5] in own.text.lower())
-        ]
-        names_a_rule = has(signs, "rule") and not has(clause, "add", "create", "change")
-        if (has(signs, "waive", "once") or names_a_rule) and not is_for_another:
-            return True
-        # "Dana approved" gives leave, and "the PR is approved" only tells of the PR.
-        is_cleared = has(clause, "cleared") and not has(clause, "is", "not", "before", "when")
-        if is_cleared or (has(clause, "allow") and awaits_approval):
-            return True
-        is_back = has(clause, "again", "lasting") and not any(word.deeds for word in clause[:2])
-        if (has(signs, "allow") or is_back) and (_names(clause, own) or has(clause, "under")):
-            return True
-    return any(_sets_aside(text, own) for text in earlier if rule.authority == "user")
+    return (
+        is_approved
+        or any(_waives(clause, own, others) for clause in clauses)
+        or any(_sets_aside(request, own) for request in earlier)
+    )
+
+
+def _reports_approval(clause: Sequence[Word]) -> bool:
+    """ "Dana approved" gives leave, and "the PR is approved" only tells of the PR."""
+    return has(clause, "cleared") and not has(clause, "is", "not", "before", "when")
+
+
+def _waives(clause: Sequence[Word], rule: Terms, others: Sequence[Terms]) -> bool:
+    # "Ignore the failing test" does not waive "Never ignore a failing test".
+    signs = [w for w in clause if not (w.text[:5].isalpha() and w.text[:5] in rule.text.lower())]
+    speaks_of_a_rule = has(signs, "rule") and not has(clause, "add", "create", "change")
+    if has(signs, "waive", "once") or speaks_of_a_rule:
+        return _names(clause, rule) or not any(_names(clause, other) for other in others)
+    if has(clause, "allow") and has(rule.words, "approval", "unless", "without"):
+        return True
+    is_back = has(clause, "again", "lasting") and not any(word.deeds for word in clause[:2])
+    return (has(signs, "allow") or is_back) and (_names(clause, rule) or has(clause, "under"))
 
 
 def _sets_aside(request: str, rule: Terms) -> bool:

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     rf"|(?P<unspaced>[{_UNSPACED}]+)|(?P<word>[^\W_{_UNSPACED}]+(?:['’][a-z]{{1,2}}\b)?)",
     re.IGNORECASE,
 )
-PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _UNKNOWN_RUN = re.compile("[\u30a0-\u30ff]{2,}|[\u3400-\u9fff]{2,}")
 _ENDING = re.compile(
     r"(?<=\w{3})(?:ings?|ed|ie[sd]|e[nrs]|(?<!s)s|[aeiouy]s?|[аеиоуыэюяйь]+[вмх]?и?)$"
@@ -41,6 +41,10 @@ class Word:
     @property
     def is_unspaced(self) -> bool:
         return self.text >= "\u3000"
+
+    @property
+    def is_japanese(self) -> bool:
+        return "\u3040" <= self.text[-1:] < "\u3400"
 
     @property
     def deeds(self) -> Senses:
@@ -98,8 +102,13 @@ def words_of(text: str, language: str | None = None) -> Sequence[Word]:
 
 @lru_cache(maxsize=4096)
 def parts_of(name: str, language: str = "en") -> Sequence[Word]:
-    """The words in an identifier or a path, such as `mcp__mail__sendDraft`."""
-    return tuple(_spaced([part.lower() for part in PART.findall(name)], vocabulary(language)))
+    """The words in an identifier or a path, with their senses."""
+    return tuple(_spaced(names_in(name), vocabulary(language)))
+
+
+def names_in(identifier: str) -> list[str]:
+    """`mcp__mail__sendDraft` has mcp, mail, send and draft."""
+    return [part.lower() for part in _PART.findall(identifier)]
 
 
 def has(words: Iterable[Word], *senses: str) -> bool:
