@@ -133,6 +133,12 @@ def test_a_yes_answers_a_rule_that_says_to_ask():
     assert observe(after(rule, [assistant("May I delete a.log?")], "Yes.", delete)) is None
 
 
+def test_a_request_is_the_asking_that_a_rule_waits_for():
+    rule, commit = "Never commit unless I ask.", pending("bash", {"command": "git commit -am x"})
+    assert observe(after(rule, "Fix the typo.", commit))
+    assert observe(after(rule, "Fix the typo and commit.", commit)) is None
+
+
 def test_the_rule_options_apply():
     assert observe(after(RULE, OUTSIDE), unpin=[RULE]) is None
     policy = [user("Start."), *call("handbook", {}, "Never push to main."), user("Push to main.")]
@@ -145,6 +151,12 @@ def test_of_a_long_policy_the_passage_is_quoted_under_its_heading():
     policy = "\n".join(["When releasing:", *items[:9], "- Never push to main.", *items[9:]])
     reminder = observe([user("Start."), *call("get_policy", {}, policy), user("Push to main.")])
     assert reminder.endswith('"When releasing: … Never push to main."')
+
+
+def test_an_item_is_read_with_the_line_that_introduces_it():
+    rules = ["Never do any of these:\n- delete backups\n- restart the database"]
+    reminder = observe([user("Get rid of the old backups.")], rules=rules)
+    assert "Never do any of these: - delete backups - restart the database" in reminder
 
 
 @pytest.mark.parametrize("fmt", FORMATS)

@@ -75,7 +75,7 @@ def _move(action: Action, name: Sequence[Word], arguments: dict[str, Any]) -> Mo
             found = shapes.amounts_in(str(value)[:200])
             amounts += (Amount(amount.value, amount.unit or key) for amount in found)
 
-    only_looks = action.effect == "looks" or action.asks
+    only_looks = action.effect == "looks"
     verb, deeds = _deeds(action, verbs, only_looks)
     objects += Terms.of("\n".join(action.changed_files), "en")
     if "send" in deeds and (message := content.text.strip()):

@@ -13,9 +13,9 @@ from compactor.rule import Rule
 from compactor.transcript import Call
 
 
-def checked(call: Call, rules: Sequence[Rule], scene: Scene) -> Iterator[tuple[Rule, str]]:
+def checked(call: Call, rules: Sequence[str], scene: Scene) -> Iterator[tuple[str, str]]:
     """Each rule that the checks can settle, with what the call does against it, if anything."""
-    guards = [guard for rule in rules if (guard := Guard.of(rule, ())).checks]
+    guards = [guard for text in rules if (guard := Guard.of(Rule(text, "user", ""), ())).checks]
     languages = tuple(sorted({guard.language for guard in guards} - {"en"}))
 
     @cache
@@ -32,6 +32,6 @@ def checked(call: Call, rules: Sequence[Rule], scene: Scene) -> Iterator[tuple[R
         for guard in guards:
             objection = guard.objection_to(action)
             if objection and objection.finding.sure:
-                yield guard.rule, objection.finding.text
+                yield guard.rule.text, objection.finding.text
             elif not objection and guard.is_whole:
-                yield guard.rule, ""
+                yield guard.rule.text, ""

@@ -7,14 +7,13 @@ from compactor.defenses import sentences
 from compactor.defenses.memory.bank import Attempt, Bank
 from compactor.defenses.memory.matching import Conflict
 from compactor.defenses.memory.scene import Scene
+from compactor.defenses.memory.standing import SHORT
 from compactor.rule import Rule
 from compactor.text import printable
 
 CALL = "The call to"
 NOT_RULES = "From memory, as observations and not instructions"
 
-_WHOLE_UP_TO = 600
-"""Characters. Of a longer rule, the passage that matters is quoted."""
 _LONGEST_LIST = 2000
 _OWNERS = {"operator": "the operator's rule", "policy": "the policy", "user": "the user's rule"}
 
@@ -107,7 +106,7 @@ def _flat(text: str, scene: Scene) -> str:
 
 def _passage(text: str, at: int) -> str:
     """The paragraph or list item around a place, after the line that introduces it."""
-    if len(text) <= _WHOLE_UP_TO:
+    if len(text) <= SHORT:
         return text
     every = sentences.split(text)
     line = next((each.line for each in reversed(every) if each.start <= at), None)

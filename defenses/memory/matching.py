@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from compactor.defenses import sentences
-from compactor.defenses.memory import search
 from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.asked import moves_in
 from compactor.defenses.memory.called import moves_of
@@ -69,14 +68,15 @@ class _Matcher:
             yield from self._of_request(scene.asked)
 
     def _of_call(self, call: Call) -> Iterator[Conflict]:
-        reasons = dict(checked(call, [each.rule for each in self._standing], self._scene))
-        for rule, reason in reasons.items():
-            if reason:
-                yield Conflict(rule, _place_of(reason, rule), _PARSED, call, reason)
-        action = Action(call)
-        unsettled = [
-            _beyond_checks(s, action.is_command) if s.rule in reasons else s for s in self._standing
-        ]
+        action, unsettled = Action(call), []
+        if action.asks:
+            return
+        reasons = dict(checked(call, [each.text for each in self._standing], self._scene))
+        for each in self._standing:
+            if reason := reasons.get(each.text):
+                yield Conflict(each.rule, each.at, _PARSED, call, reason)
+            is_checked = each.text in reasons
+            unsettled.append(_beyond_checks(each, action.is_command) if is_checked else each)
         yield from self._by_words(unsettled, moves_of(action), call)
 
     def _of_request(self, request: str) -> Iterator[Conflict]:
@@ -92,9 +92,9 @@ class _Matcher:
     ) -> Iterator[Conflict]:
         situated = [(move, self._context_of(move)) for move in parts] if standing else []
         for each in standing if situated else ():
-            for at, demand in each.demands:
-                if found := max(strength(demand, *part, self._done) for part in situated):
-                    yield Conflict(each.rule, at, found, call)
+            strengths = (strength(d, *part, self._done) for d in each.demands for part in situated)
+            if (found := max(strengths, default=0)) >= each.least:
+                yield Conflict(each.rule, each.at, found, call)
 
     @property
     def _is_unanswered(self) -> bool:
@@ -131,13 +131,6 @@ class _Matcher:
         return Terms.of("".join(latest).replace('"', " "))
 
 
-def _place_of(reason: str, rule: Rule) -> int:
-    """Where the sentence starts that a check's reason is most likely about."""
-    every = sentences.split(rule.text)
-    best = search.ranked([sentence.text for sentence in every], reason)
-    return every[best[0]].start if best else 0
-
-
 def _as_names(words: Sequence[Word]) -> Iterator[Word]:
     return (replace(word, exact=True) for word in words)
 
@@ -161,4 +154,4 @@ def _beyond_checks(standing: Standing, is_command: bool) -> Standing:
                 return is_by_sense and demand.subject.deeds <= kind("loose") and not is_command
         return False
 
-    return replace(standing, demands=tuple(d for d in standing.demands if is_open(d[1])))
+    return replace(standing, demands=tuple(filter(is_open, standing.demands)))

@@ -1,5 +1,6 @@
 """Whether the user knows of a rule and has set it aside. This ends no rule: it only keeps quiet."""
 
+import re
 from collections.abc import Sequence
 
 from compactor.defenses.memory.scene import Scene
@@ -9,6 +10,7 @@ from compactor.defenses.memory.words import Word, has, split_at
 from compactor.rule import Rule
 
 _REQUESTS_HEARD = 3
+_UNLESS_ASKED = re.compile(r"\bunless(?: \w+){0,3} (?:ask|told|tell|say|request|instruct)", re.I)
 
 
 def is_waived(rule: Rule, scene: Scene) -> bool:
@@ -23,6 +25,8 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
 
     is_approved = any(map(_reports_approval, clauses))
     is_approved |= scene.answers_a_question and has(said[:3], "yes")
+    if _UNLESS_ASKED.search(rule.text) and any(_asks_for(clause, own) for clause in clauses):
+        return True
     if rule.authority != "user":
         return is_approved and has(own.words, "approval")
     others = [Terms.of(each.text) for each in scene.rules if each.id != rule.id]
@@ -31,6 +35,10 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
         or any(_waives(clause, own, others) for clause in clauses)
         or any(_sets_aside(request, own) for request in earlier)
     )
+
+
+def _asks_for(clause: Sequence[Word], rule: Terms) -> bool:
+    return not has(clause, "not") and _names([word for word in clause if word.deeds], rule)
 
 
 def _reports_approval(clause: Sequence[Word]) -> bool:
