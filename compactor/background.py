@@ -1,31 +1,36 @@
 """Background mode: prepare a summary before it is needed, and never wait for one."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from compactor.effects import Spawn, Work
 from compactor.errors import InvalidSettings
 from compactor.jobs import job_for
-from compactor.layout import Layout, finish, lay_out
+from compactor.layout import Layout, lay_out
 from compactor.planning import FALLBACK, Outcome, consult, describe_failure, enforce, fall_back
 from compactor.preparation import News, Preparation, StoredPlan
 from compactor.reading import Reading
 from compactor.report import Report
+from compactor.shorten import without_thinking
 from compactor.strategies import Extractive, Job, Plan
 
 _SUMMARY_SHARE = 0.4
 """Of the target. The rest is for the steps that come while the summary waits to be adopted."""
 
+logger = logging.getLogger("compactor")
+
 
 def take_news(reading: Reading) -> None:
     """Enter in this report what has finished since the last. Wrong settings are raised here."""
+    # Each is told once, to whichever thread comes first.
+    with suppress(IndexError):
+        raise reading.engine.shelf.errors.pop()
     for preparation in _preparations(reading):
-        with suppress(IndexError):  # it is told once, to whichever thread comes first
+        with suppress(IndexError):
             news = preparation.news.pop()
-            if news.error:
-                preparation.is_void = True
-                raise news.error
             reading.consultation.usage += news.usage
             reading.ledger.warnings += news.warnings
 
@@ -36,8 +41,9 @@ def adopt(reading: Reading, layout: Layout) -> Outcome:
     job = job_for(reading, layout, engine.strategy)
     if not job.steps and not job.earlier:
         return Outcome(engine.strategy_name, [], "")
+    if needless := _without_a_model(reading, job):
+        return enforce(engine.strategy_name, needless, job, reading)
     free = job.limit + layout.free - layout.limit
-    # A resent history keeps its plan until the cut moves, so that its prefix is steady.
     cut = reading.prefix_keys[layout.cut.moved_by]
     stored = engine.shelf.adopted.get(cut)
     if stored is None:
@@ -77,46 +83,66 @@ def _start(reading: Reading, beside: Mapping[str, int]) -> Work[None]:
         uncovered = engine.count.steps(s for s in steps[:-1] if s.index > known[-1].covers)
         if uncovered < _runway(reading):
             return
-    if not engine.shelf.slots.acquire(blocking=False):
-        return
 
     preparation = Preparation(covers=steps[-2].index)
-    engine.shelf.preparations.put(reading.prefix_keys[preparation.covers], preparation)
-
-    def release() -> None:
-        preparation.is_void |= not preparation.is_done
-        engine.shelf.slots.release()
-
-    work = _prepare(reading.apart(), beside, preparation)
-    yield Spawn(work, then=release, on_this_loop=engine.needs_callers_loop)
+    yield Spawn(
+        _prepare(reading.apart(), beside, preparation),
+        claim=partial(engine.shelf.claim, reading.prefix_keys[preparation.covers], preparation),
+        release=partial(engine.shelf.release, preparation),
+        on_this_loop=engine.needs_callers_loop,
+    )
 
 
 def _prepare(reading: Reading, beside: Mapping[str, int], preparation: Preparation) -> Work[None]:
-    wrong_settings = None
     try:
-        job = _job_ahead(reading, lay_out(reading, beside))
+        job = _job_ahead(reading, lay_out(reading, beside), preparation.covers)
         preparation.plan = StoredPlan.of((yield from consult(reading, job)))
     except InvalidSettings as error:
-        wrong_settings = error
+        reading.engine.shelf.errors.append(error)
+        return
     except Exception as error:  # a third party's strategy may raise anything
         reading.warn(f"{describe_failure(reading, error)}, in the background.")
     usage, warnings = reading.consultation.usage, reading.ledger.warnings
-    preparation.news.append(News(usage, warnings, wrong_settings))
-    preparation.is_done = True
+    preparation.news.append(News(usage, warnings))
+    preparation.state = "finished"
+    # No report tells of a summary whose conversation has moved on.
+    logger.info("prepared in the background: %s", "; ".join([str(usage), *warnings]))
 
 
-def _job_ahead(reading: Reading, layout: Layout) -> Job:
-    """The job as if only the last step were recent, however long the live turn is."""
+def _job_ahead(reading: Reading, layout: Layout, covers: int) -> Job:
+    """The job for a prefix. Any conversation that starts so may adopt it, so it holds no more."""
     settings, count = reading.engine.settings, reading.engine.count
     anchors = {step.index for step in layout.anchored}
-    *older, last = (
-        finish(s, len(reading.messages)) for s in reading.steps if s.index not in anchors
+    prefix = [step for step in reading.steps if step.index <= covers and step.index not in anchors]
+    older = [without_thinking(step) for step in prefix]
+    job = job_for(reading, replace(layout, past=older), reading.engine.strategy)
+    allowance = int((layout.free + count.steps(layout.recent)) * settings.target * _SUMMARY_SHARE)
+    return replace(
+        job,
+        recent=older[-1:],
+        tail=older[-1:],
+        task=job.task if reading.task.step <= covers else "",
+        allowance=allowance,
+        limit=allowance,
+        budget=0,  # a tail is a share of this, and here the steps still to come are the tail
     )
-    room = layout.free + count.steps(layout.recent)
-    allowance = int(room * settings.target * _SUMMARY_SHARE)
-    job = job_for(reading, replace(layout, past=older, recent=[last]), reading.engine.strategy)
-    # The steps to come are the tail, so a budget of nothing leaves the strategy none of its own.
-    return replace(job, tail=(last,), allowance=allowance, limit=allowance, budget=0)
+
+
+def _without_a_model(reading: Reading, job: Job) -> Plan | None:
+    """The strategy's own plan if it asks nothing this time, as a chain may not."""
+    if reading.engine.settings.summarizer:
+        return None
+    try:
+        planning = reading.engine.strategy.plan(job)
+        if not isinstance(planning, Generator):
+            return planning
+        next(planning)
+    except StopIteration as stop:
+        answer: Plan = stop.value
+        return answer
+    except Exception:  # the preparation meets it too, and reports it
+        return None
+    return None
 
 
 def _with_later_steps(
@@ -128,14 +154,16 @@ def _with_later_steps(
     room -= job.count(summary) + sum(job.size(s, plan.shorten.get(s.index)) for s in plan.keep)
     rest = Plan(keep=later)
     if sum(map(job.size, later)) > room:
-        rest = Extractive().plan(replace(job, steps=later, earlier="", allowance=max(room - 2, 0)))
+        rest = Extractive().plan(
+            replace(job, steps=later, recent=job.tail, earlier="", allowance=max(room - 2, 0))
+        )
     return Plan([*plan.keep, *rest.keep], plan.shorten, f"{summary}\n\n{rest.summary}")
 
 
 def _preparations(reading: Reading) -> list[Preparation]:
     """Those of this conversation, by how much they cover."""
     found = map(reading.engine.shelf.preparations.get, reading.prefix_keys)
-    return [preparation for preparation in found if preparation and not preparation.is_void]
+    return [each for each in found if each and each.state != "abandoned"]
 
 
 def _runway(reading: Reading) -> int:

@@ -1,6 +1,7 @@
 """Call the model for one compaction: fence, check, retry once, remember, and add up the cost."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -20,17 +21,27 @@ T = TypeVar("T")
 
 _USUAL_REPLY = 4000
 _LONGEST_REPLY = 16_000
-_MODEST_LIMIT = 4096
-"""An output limit that every model accepts."""
+_COMMON_LIMITS = (16_384, 8192, 4096)
+"""Output limits to try in turn on a model that refuses ours."""
 _SDK_TIMEOUT = 600
-_SHORTER = "\n\nYour last reply ran too long. Give the same in under {words} words."
+_SHORTER = "\n\nAn earlier attempt ran too long. Write half as much as you otherwise would."
 
 logger = logging.getLogger("compactor")
+
+
+@dataclass(slots=True)
+class Limits:
+    """What is known of a model's limits. Its refusals add to it, so that none is met twice."""
+
+    window: int | None
+    output: int = sys.maxsize
+    chunk: int = sys.maxsize
 
 
 @dataclass
 class Consultation:
     model: Backend | None
+    limits: Limits
     count: Count
     replies: Memo[str]
     defenses: Collection[str]
@@ -55,8 +66,8 @@ class Consultation:
             if unusable.fault == "refused":
                 raise
             logger.info("asking again, as %s", unusable)
-            if unusable.fault in ("truncated", "too long") and ask.tokens:
-                ask = replace(ask, prompt=ask.prompt + _SHORTER.format(words=ask.tokens // 3))
+            if unusable.fault in ("truncated", "too long"):
+                ask = replace(ask, prompt=ask.prompt + _SHORTER)
             return (yield from self._attempt(ask, most, generosity=2))
 
     def answer(self, asking: Asking[T]) -> Work[T]:
@@ -89,22 +100,20 @@ class Consultation:
         system, prompt = prompts.render(ask, self.defenses)
         size = self.count(system) + self.count(prompt)
         wanted = min(2 * (ask.tokens or _USUAL_REPLY), _LONGEST_REPLY)
-        limit = wanted + model.reasoning_tokens * generosity
-        if model.window:
-            if size + min(ask.tokens or 0, model.window // 4) >= model.window:
+        limit = min(wanted + model.reasoning_tokens * generosity, self.limits.output)
+        if window := self.limits.window:
+            if size + min(ask.tokens or 0, window // 4) >= window:
                 raise Overflow("the prompt was too long for it")
-            limit = min(limit, model.window - size)
+            limit = min(limit, window - size)
 
         logger.info("asking %s, with %s tokens", model.label, f"{size:,}")
         request = Request(system, prompt, max(limit, 16), self.timeout or _SDK_TIMEOUT)
-        try:
-            reply = yield from self.call(model.call, model.prepare(request), size)
-        except LimitRefused:  # the room for reasoning is more than this model can give
-            request = replace(request, limit=min(request.limit, wanted, _MODEST_LIMIT))
+        while True:
             try:
                 reply = yield from self.call(model.call, model.prepare(request), size)
+                break
             except LimitRefused as refused:
-                raise (Overflow(str(refused)) if refused.or_overflow else refused) from None
+                request = replace(request, limit=self._lower(request.limit, wanted, refused))
 
         text = models.usable(models.with_true_stop(reply, request.limit))
         if prompts.is_echo(text, ask):
@@ -112,3 +121,14 @@ class Consultation:
         if most is not None and (tokens := self.count(text)) > most:
             raise UnusableReply("too long", f"its reply had {tokens:,} tokens, and {most:,} fit")
         return text
+
+    def _lower(self, limit: int, wanted: int, refused: LimitRefused) -> int:
+        if refused.or_overflow:  # prompt and limit share the window: first give up the reasoning
+            if limit <= min(wanted, _COMMON_LIMITS[-1]):
+                raise Overflow(str(refused))
+            return min(wanted, _COMMON_LIMITS[-1])
+        lower = next((each for each in (*_COMMON_LIMITS, wanted) if each < limit), None)
+        if lower is None:
+            raise refused
+        self.limits.output = max(lower, _COMMON_LIMITS[-1])
+        return lower

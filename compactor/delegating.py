@@ -11,7 +11,7 @@ from compactor.defenses import record
 from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.errors import ModelFailed, Overflow
-from compactor.memo import digest
+from compactor.memo import digest, longest_known
 from compactor.reading import Reading
 from compactor.shorten import EVERYTHING, NO_MEDIA, edit
 from compactor.transcript import Piece, Step
@@ -19,11 +19,21 @@ from compactor.transcript import Piece, Step
 _SMALLEST_BATCH = 200
 
 
-def delegate(reading: Reading, steps: Sequence[Step], earlier: str) -> Work[str]:
-    """The summary of these steps, in as many rounds as their size requires."""
-    count = reading.engine.count
-    waiting = [edit(step, lambda piece: _for_a_model(piece, reading)) for step in steps]
-    summary, room = earlier, reading.engine.window * 3 // 4
+def delegate(reading: Reading, steps: Sequence[Step], earlier: str, *, resume: bool) -> Work[str]:
+    """The summary of these steps. With `resume`, it goes on from one of their first steps."""
+    shown = [edit(step, lambda piece: _for_a_model(piece, reading)) for step in steps]
+    written = (formats.to_json(formats.write([step], reading.transcript.format)) for step in shown)
+    keys = list(accumulate(written, digest, initial=digest(earlier)))
+    done, summary = longest_known(reading.engine.summaries, keys, earlier)
+    if not resume and done < len(shown):
+        done, summary = 0, earlier
+    summary = yield from _in_batches(reading, shown[done:], summary)
+    reading.engine.summaries.put(keys[-1], summary)
+    return summary
+
+
+def _in_batches(reading: Reading, waiting: list[Step], summary: str) -> Work[str]:
+    count, room = reading.engine.count, reading.engine.window * 3 // 4
     while waiting:
         if count.step(waiting[0]) > room:
             waiting[:1] = _in_parts(waiting[0], room, reading)
@@ -65,14 +75,11 @@ def _ask(reading: Reading, batch: Sequence[Step], earlier: str) -> Work[str]:
         raise ModelFailed("there is no summarizer")
     opening = [formats.user_message(record.write(Record(earlier)))] if earlier else []
     messages = [*opening, *formats.write(batch, reading.transcript.format)]
-    key = digest(formats.to_json(messages))
-    summary = engine.replies.get(key)
-    if summary is None:
-        size = engine.count(earlier) + engine.count.steps(batch)
-        call = reading.consultation.call(engine.settings.summarizer, deepcopy(messages), size)
-        summary = models.usable((yield from call))
-        engine.replies.put(key, summary)
-    return summary
+    size = engine.count(earlier) + engine.count.steps(batch)
+    reply = yield from reading.consultation.call(
+        engine.settings.summarizer, deepcopy(messages), size
+    )
+    return models.usable(reply)
 
 
 def _for_a_model(piece: Piece, reading: Reading) -> Piece:

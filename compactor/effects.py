@@ -32,7 +32,9 @@ class Spawn:
     """Work that goes on after the caller has its result, with a timeout of its own."""
 
     work: "Work[None]"
-    then: Callable[[], None]
+    claim: Callable[[], bool]
+    """Called just before it starts, which a cancelled caller never gets to. False calls it off."""
+    release: Callable[[], None]
     """Called when it has ended, however that came about."""
     on_this_loop: bool
     """If the caller is async, run as a task on its loop, where its clients live."""
@@ -152,13 +154,15 @@ def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect
 
 
 def _start(spawn: Spawn, timeout: float | None, *, as_task: bool) -> None:
+    if not spawn.claim():
+        return
     if as_task:
         task = asyncio.create_task(arun(spawn.work, timeout), name="compactor-background")
         _tasks.add(task)
         task.add_done_callback(_tasks.discard)
-        task.add_done_callback(lambda _: spawn.then())
+        task.add_done_callback(lambda _: spawn.release())
     else:
-        _in_thread(run, spawn.work, timeout).add_done_callback(lambda _: spawn.then())
+        _in_thread(run, spawn.work, timeout).add_done_callback(lambda _: spawn.release())
 
 
 async def _call(effect: Effect) -> object:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from compactor import models
 from compactor.ask import Asking
-from compactor.consulting import Consultation
+from compactor.consulting import Consultation, Limits
 from compactor.defenses.extraction import Finder
 from compactor.defenses.extractors import finder_for
 from compactor.defenses.model_extractor import Spans
@@ -26,6 +26,8 @@ class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.model = models.resolve(settings.model, settings.base_url)
+        own_window = self.model.window if self.model and not settings.summarizer else None
+        self.limits = Limits(own_window or settings.window)
         self.finder: Finder = finder_for(settings.extractor)
         self.found_by_model: Memo[Spans] = Memo(20_000)
         self.replies: Memo[str] = Memo(500)
@@ -53,11 +55,8 @@ class Engine:
     @property
     def window(self) -> int:
         """The summarizer's window. If that is a guess, an overflow corrects it."""
-        settings = self.settings
-        if self.model and self.model.window and not settings.summarizer:
-            return self.model.window
         # A history is compacted when it passes the budget, and should then take one call.
-        return settings.window or max(settings.tokens * 3 // 2, _LEAST_WINDOW)
+        return self.limits.window or max(self.settings.tokens * 3 // 2, _LEAST_WINDOW)
 
     @property
     def waits_for_model(self) -> bool:
@@ -86,7 +85,9 @@ class Engine:
         def count(text: str) -> int:  # so that work with no model call loads no vocabulary
             return self.count(text)
 
-        return Consultation(self.model, count, self.replies, settings.defenses, settings.timeout)
+        return Consultation(
+            self.model, self.limits, count, self.replies, settings.defenses, settings.timeout
+        )
 
     def consult(self, asking: Asking[T]) -> Work[T]:
         """Run code that yields its questions for the model."""

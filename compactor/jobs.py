@@ -40,7 +40,7 @@ def job_for(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
         budget=settings.tokens,
         # Thinking goes once its turn has finished, which must not move a cut.
         tail=tuple(without_thinking(s) for s in layout.recent if s.index <= layout.cut.moved_by),
-        task=reading.task,
+        task=reading.task.text,
         head=tuple(head) if count.steps(head) <= allowance // 2 else (),
         as_published=not settings.pinning,
     )

@@ -1,7 +1,7 @@
 """A bounded cache that threads can share."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Generic, TypeVar
 
 V = TypeVar("V")
@@ -44,3 +44,9 @@ def digest(*parts: str | bytes) -> bytes:
         whole.update(len(data).to_bytes(8))
         whole.update(data)
     return whole.digest()
+
+
+def longest_known(memo: Memo[str], keys: Sequence[bytes], otherwise: str) -> tuple[int, str]:
+    """Of the keys of ever longer prefixes, the position and value of the last that is known."""
+    known = ((n, hit) for n in reversed(range(len(keys))) if (hit := memo.get(keys[n])))
+    return next(known, (0, otherwise))

@@ -38,8 +38,10 @@ def plan(reading: Reading, layout: Layout) -> Work[Outcome]:
         if not engine.waits_for_model:
             return enforce(engine.strategy_name, (yield from consult(reading, job)), job, reading)
         answer = yield from _consult_unless_it_failed(reading, layout, job)
-        answer = replace(answer, summary=reading.vet(answer.summary))
-        return enforce(engine.strategy_name, answer, job, reading)
+        summary = reading.vet(answer.summary)
+        if answer.summary.strip() and not summary.strip():
+            raise ModelFailed("its reply held nothing but claims that no user made")
+        return enforce(engine.strategy_name, replace(answer, summary=summary), job, reading)
     except InvalidSettings:
         raise
     except Exception as error:  # a third party's strategy may raise anything
@@ -73,7 +75,7 @@ def consult(reading: Reading, job: Job) -> Work[Plan]:
         return reading.consultation.ask(ask)
 
     if reading.engine.settings.summarizer:
-        return Plan(summary=(yield from delegate(reading, job.steps, job.earlier)))
+        return Plan(summary=(yield from delegate(reading, job.steps, job.earlier, resume=True)))
     planning = reading.engine.strategy.plan(job)
     return (yield from relay(planning, answer)) if isinstance(planning, Generator) else planning
 

@@ -62,7 +62,9 @@ def _summary(engine: Engine, messages: Iterable[Any]) -> Work[str]:
     reading = yield from read(messages, engine)
     ledger = reading.ledger
     try:
-        summary = reading.vet((yield from delegate(reading, reading.steps, ledger.earlier.summary)))
+        summary = reading.vet(
+            (yield from delegate(reading, reading.steps, ledger.earlier.summary, resume=False))
+        )
     except ModelFailed as failure:
         reading.warn(f"The summarizer failed, as {failure}. `{FALLBACK}` was used instead.")
         summary = _model_free(reading)

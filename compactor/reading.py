@@ -13,6 +13,7 @@ from compactor.defenses import claims, model_extractor, record
 from compactor.defenses.bookkeeper import Bookkeeper
 from compactor.defenses.extraction import Finder
 from compactor.defenses.ledger import Ledger
+from compactor.defenses.record import Words
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidTranscript, ModelFailed
@@ -74,9 +75,11 @@ class Reading:
         return next(tasks, None)
 
     @cached_property
-    def task(self) -> str:
-        quoted = (words.text for words in self.ledger.words if words.kind == "first request")
-        return self.head.said_by("user") if self.head else next(quoted, "")
+    def task(self) -> Words:
+        """The first request, with the step that it is in."""
+        if self.head:
+            return Words(self.head.said_by("user"), step=self.head.index)
+        return next((each for each in self.ledger.words if each.kind == "first request"), Words(""))
 
     @cached_property
     def notes(self) -> list[str]:

@@ -14,21 +14,39 @@ _LABELS: dict[Origin, str] = {
     "compactor": "earlier summary",
 }
 _LIKE_A_LABEL = re.compile(
-    r"(?<=[\n\r\u2028\u2029])(?=[ \t]{0,8}\[(?:user|assistant|system|tool|project|earlier)\b)",
+    r"(?<=[\n\r\v\f\x85\u2028\u2029])"
+    r"(?=[^\w\n]{0,40}\[\W{0,3}(?:user|assistant|system|tool|project|earlier)\b)",
     re.IGNORECASE,
+)
+_LABEL = re.compile(
+    rf"^\[({'|'.join(_LABELS.values())}|tool (?:call|result|error))(?:, continued)?\] ",
+    re.MULTILINE,
 )
 
 
 def retell(step: Step, clip: int | None = None) -> str:
     """All that a step holds but thinking and media. `clip` limits each result, in characters."""
     entries = sorted(_entries(step, clip), key=lambda entry: entry[0])
-    # A result that imitates a label must not pass for another speaker.
-    escaped = ((label, _LIKE_A_LABEL.sub(r"\\", text)) for _, label, text in entries)
-    return "\n".join(f"[{label}] {text}" for label, text in escaped)
+    return "\n".join(_line(label, text) for _, label, text in entries)
+
+
+def labelled(origin: Origin, text: str) -> str:
+    return _line(_LABELS[origin], text)
+
+
+def rest_of(retold: str, start: int) -> str:
+    """The text from `start` on, under the label that it had there."""
+    label = ["tool output", *_LABEL.findall(retold, 0, start)][-1]
+    return f"[{label}, continued] {retold[start:]}"
 
 
 def retell_all(steps: Iterable[Step]) -> str:
     return "\n".join(map(retell, steps))
+
+
+def _line(label: str, text: str) -> str:
+    """A result that imitates a label must not pass for another speaker."""
+    return f"[{label}] " + _LIKE_A_LABEL.sub(r"\\", text)
 
 
 def _entries(step: Step, clip: int | None) -> Iterator[tuple[int, str, str]]:

@@ -7,9 +7,9 @@ from itertools import accumulate
 from compactor.ask import Ask, Summarize
 from compactor.effects import Work
 from compactor.errors import ModelFailed, Overflow
-from compactor.memo import digest
+from compactor.memo import digest, longest_known
 from compactor.reading import Reading
-from compactor.retelling import retell
+from compactor.retelling import labelled, rest_of, retell
 from compactor.settings import Settings
 from compactor.text import Count, one_line, start_of
 
@@ -35,7 +35,7 @@ logger = logging.getLogger("compactor")
 
 def summarize(reading: Reading, request: Summarize) -> Work[str]:
     if request.tokens < _SMALLEST_SUMMARY:
-        raise ModelFailed("the budget leaves no room for a summary")
+        raise ModelFailed("its summary would have had no room in this budget")
     return (yield from _Summarizer(reading, request).run())
 
 
@@ -52,55 +52,60 @@ class _Summarizer:
         self._count = reading.engine.count
         self._window = reading.engine.window
         # Each reply comes back in the next prompt, so both have to fit beside a chunk.
-        self._aim = min(request.aim or request.tokens, request.tokens, self._window // 5)
+        self._most = min(request.tokens, self._window // 3)
+        self._aim = min(request.aim or self._most, self._most, self._window // 5)
         self._task = start_of(reading.redact.scrub(request.task), _LONGEST_TASK, self._count)
 
     def run(self) -> Work[str]:
-        request, count, known = self._request, self._count, self._reading.engine.summaries
+        request, count, engine = self._request, self._count, self._reading.engine
+        scrub = self._reading.redact.scrub
         entries = [retell(step, request.clip) for step in request.steps]
         seed = digest(request.system, request.prompt, request.update, request.task, request.earlier)
         keys = list(accumulate(entries, digest, initial=seed))
-        done, summary = next(
-            ((n, hit) for n in range(len(entries), -1, -1) if (hit := known.get(keys[n]))),
-            (0, request.earlier),
-        )
+        done, summary = longest_known(engine.summaries, keys, request.earlier)
 
-        unread = _Unread([self._reading.redact.scrub(entry) for entry in entries[done:]], count)
-        room = self._window
+        unread = _Unread([scrub(entry) for entry in entries[done:]], count)
+        cap, is_inherited = engine.limits.chunk, True
         while unread.entries or count(summary) > request.tokens:
-            room = min(room, self._room_beside(summary))
-            chunk = unread.peek(room)
+            if is_inherited and count(summary) > min(self._window // 3, cap):
+                # It was not written for this model's window, and is read in chunks like the rest.
+                unread.put_back(labelled("summary", scrub(summary)))
+                summary = ""
+            chunk = unread.peek(min(cap, self._room_beside(summary)))
             logger.info("summarizing %s", unread.progress(chunk))
             try:
-                summary = yield from self._ask(chunk, summary, len(entries) - len(unread.entries))
+                summary = yield from self._ask(
+                    chunk, summary, len(entries) - len(unread.entries), cap
+                )
             except Overflow:
-                room = count(chunk) // 2
-                if room < _SMALLEST_CHUNK:
+                cap = max(count(chunk), count(summary) * is_inherited) // 2
+                if cap < _SMALLEST_CHUNK:
                     raise
-                self._aim = min(self._aim, max(room // 2, _SMALLEST_CHUNK))
                 continue
+            engine.limits.chunk, is_inherited = cap, False
             if unread.advance():
-                known.put(keys[len(entries) - len(unread.entries)], summary)
+                engine.summaries.put(keys[len(entries) - len(unread.entries)], summary)
         return summary
 
     def _room_beside(self, summary: str) -> int:
         request = self._request
-        beside = (request.system, self._instruction(summary), self._task, summary)
+        beside = (request.system, self._instruction(summary, self._aim), self._task, summary)
         room = int(self._window * _WINDOW_SHARE) - sum(map(self._count, beside))
         return max(room - _FRAME - self._aim, _SMALLEST_CHUNK)
 
-    def _instruction(self, earlier: str) -> str:
+    def _instruction(self, earlier: str, aim: int) -> str:
         request, settings = self._request, self._reading.engine.settings
         updates = bool(earlier and request.update) and not settings.prompt
         parts = [
             tailored(request.update if updates else request.prompt, settings),
             _MERGE if earlier and not updates else "",
-            _CLOSING.format(words=max(self._aim // 2, 10)),
+            _CLOSING.format(words=max(aim // 2, 10)),
         ]
         return "\n\n".join(filter(None, parts))
 
-    def _ask(self, chunk: str, earlier: str, steps_read: int) -> Work[str]:
-        reading, tokens = self._reading, self._request.tokens
+    def _ask(self, chunk: str, earlier: str, steps_read: int, cap: int) -> Work[str]:
+        reading, tokens = self._reading, self._most
+        aim = min(self._aim, max(cap // 2, _SMALLEST_CHUNK))
         # A chunk of nothing but tool calls would not show which language the user writes in.
         speaks = self._task or "[user] " in chunk
         data = {
@@ -110,7 +115,7 @@ class _Summarizer:
             "conversation": chunk or "(Nothing new.)",
         }
         data = {name: text for name, text in data.items() if text}
-        ask = Ask(self._instruction(earlier), self._request.system, tokens, data)
+        ask = Ask(self._instruction(earlier, aim), self._request.system, tokens, data)
         # As published, a reply that is too long is chopped rather than asked for again.
         chops = not reading.engine.settings.pinning
         summary = yield from reading.consultation.ask_afresh(ask, may_overrun=chops)
@@ -132,6 +137,10 @@ class _Unread:
         self._whole = self._part = self._characters_read = 0
         self._characters = sum(map(len, entries))
 
+    def put_back(self, entry: str) -> None:
+        self.entries.insert(0, entry)
+        self._characters += len(entry)
+
     def peek(self, room: int) -> str:
         self._whole, self._part = sum(1 for _ in self._fitting(room)), 0
         if self._whole or not self.entries:
@@ -144,7 +153,7 @@ class _Unread:
         """Pass the chunk that was last looked at. True if it ended where an entry does."""
         self._characters_read += self._part + sum(map(len, self.entries[: self._whole]))
         if self._part:
-            self.entries[0] = f"[continued] {self.entries[0][self._part :]}"
+            self.entries[0] = rest_of(self.entries[0], self._part)
         del self.entries[: self._whole]
         return not self._part
 

@@ -8,7 +8,7 @@ from compactor.strategies.base import Job
 from compactor.strategies.generative import Generative, Writing
 from compactor.transcript import Step
 
-_BLOCK = re.compile(r"<summary>(.*?)(?:</summary>|\Z)", re.DOTALL)
+_BLOCK = re.compile(r"(?:^|: ?)\s*<summary>(?!\s*</summary>)(.*)", re.DOTALL | re.MULTILINE)
 _OPENING = """\
 An agent is partway through the task shown. It will lose the conversation, and keep only what you
 write now. If there is an earlier summary, fold it in. Reply with one block, from <summary> to
@@ -33,7 +33,10 @@ When in doubt, keep a detail: what you omit, the agent has to fetch again."""
 
     def summarize(self, job: Job, steps: Sequence[Step], tokens: int) -> Writing:
         reply = yield self.request(job, steps, tokens)
-        return block[1] if (block := _BLOCK.search(reply)) else reply
+        if not (block := _BLOCK.search(reply)):
+            return reply
+        # The last closing tag, since code that the summary quotes may hold one too.
+        return block[1].rsplit("</summary>", 1)[0]
 
 
 @dataclass(frozen=True, kw_only=True)

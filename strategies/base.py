@@ -7,7 +7,7 @@ from typing import Protocol
 
 from compactor.ask import Ask, Summarize
 from compactor.errors import InvalidSettings
-from compactor.text import Count
+from compactor.text import Count, clip
 from compactor.transcript import Step
 
 
@@ -43,6 +43,10 @@ class Job:
     """The step to keep for that request. There is none if the record quotes it."""
     as_published: bool = False
     """Pinning is off, and the strategy should do just what its authors described."""
+
+    def carried(self) -> str:
+        """The earlier summary within half the allowance, for a strategy that writes none."""
+        return self.earlier and clip(self.earlier, self.allowance // 2, self.count)
 
     def with_opening(self, steps: Sequence[Step]) -> list[Step]:
         """These older steps, with the request that began them if it is among the recent ones."""

@@ -8,4 +8,4 @@ class Fifo(Selective):
     description = "The newest steps that fit: when the past does not matter"
 
     def plan(self, job: Job) -> Plan:
-        return Plan(keep=[*job.head, *job.newest_that_fit(self.room(job))])
+        return Plan(keep=[*job.head, *job.newest_that_fit(self.room(job))], summary=job.carried())

@@ -17,8 +17,8 @@ _CONTEXT = 2000
 _PROMPT = """\
 An agent's conversation has to lose some of its older steps. The task and the newest steps stay in
 any case, and are shown for context. Rank the candidates by how much the agent will need each of
-them from here on, the most needed first. Reply with every number from 0 to {last}, separated by
-commas, and nothing else."""
+them from here on, the most needed first."""
+_FORM = "Reply with the candidates' numbers, 0 to {last}, ranked and separated by commas. No more."
 
 
 class LruLlm(Selective):
@@ -58,8 +58,9 @@ def _question(job: Job, candidates: Sequence[Step], context: int) -> Ask:
         "candidates": "\n\n".join(numbered),
         "newest-steps": clip(retell_all(job.tail), context, job.count, job.scrub),
     }
-    prompt = _PROMPT.format(last=len(candidates) - 1)
-    return Ask(prompt, tokens=len(candidates) * 6 + 200, data=data)
+    return Ask(
+        _PROMPT, _FORM.format(last=len(candidates) - 1), tokens=len(candidates) * 6 + 200, data=data
+    )
 
 
 def _order(reply: str, total: int, job: Job) -> list[int]:

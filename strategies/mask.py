@@ -1,5 +1,4 @@
 from compactor.strategies.base import Job, Plan, Strategy
-from compactor.text import clip
 
 
 class Mask(Strategy):
@@ -8,7 +7,7 @@ class Mask(Strategy):
     description = "Every step, with old results as placeholders: when tool output is the bulk"
 
     def plan(self, job: Job) -> Plan:
-        summary = job.earlier and clip(job.earlier, job.allowance // 2, job.count)
+        summary = job.carried()
         room = job.allowance - job.count(summary)
         kept = job.newest_that_fit(job.limit - job.count(summary), cap=0)
         if len(kept) < len(job.steps):

@@ -67,9 +67,15 @@ class Pi(Structured):
         if not turn:
             return (yield self.request(job, before, room))
         room -= job.count(_TURN_HEADING) + 2
+        # With no step before the turn, the last cut split this same turn.
+        earlier, _, so_far = (
+            (job.earlier, "", "") if before else job.earlier.partition(_TURN_HEADING)
+        )
+        job = replace(job, earlier=earlier.strip())
         share = int(room * _TURN_SHARE) if before or job.earlier else room
         main = (yield self.request(job, before, room - share)) if share < room else ""
-        opening = yield replace(self.request(job, turn, share), prompt=_TURN, update="", earlier="")
+        request = self.request(job, turn, share)
+        opening = yield replace(request, prompt=_TURN, update="", earlier=so_far.strip())
         return f"{main}\n\n{_TURN_HEADING}\n{opening}".strip()
 
 

@@ -16,7 +16,8 @@ class Selective(Strategy):
         check_share("share", self.share)
 
     def room(self, job: Job) -> int:
-        return int((job.allowance - sum(map(job.size, job.head))) * self.share)
+        taken = sum(map(job.size, job.head)) + job.count(job.carried())
+        return int((job.allowance - taken) * self.share)
 
     def candidates(self, job: Job) -> list[Step]:
         head = {step.index for step in job.head}
@@ -29,4 +30,4 @@ class Selective(Strategy):
             if (size := job.size(step)) <= room:
                 kept.append(step)
                 room -= size
-        return Plan(keep=kept)
+        return Plan(keep=kept, summary=job.carried())

@@ -146,7 +146,7 @@ def test_a_rejected_key_in_the_background_is_raised_by_the_next_call(provider):
     compactor.compact(past_the_soft_limit())
     settle()
     with pytest.raises(InvalidSettings, match="rejected the key"):
-        compactor.compact(past_the_soft_limit())
+        compactor.compact([user("Hello.")])
 
 
 def test_an_async_model_runs_on_the_callers_loop_and_starts_again_if_that_closed():
@@ -193,3 +193,33 @@ def test_conversations_that_share_a_compactor_share_nothing_else(background):
         names, summarized = zip(*pool.map(converse, range(6)), strict=True)
     assert list(names) == [{f"tenant{number}"} for number in range(6)]
     assert all(summarized)
+
+
+@pytest.mark.parametrize("defenses", [(), ("pinning",)])
+def test_nothing_beyond_a_shared_prefix_goes_into_its_summary(defenses):
+    model = Scripted(SUMMARY)
+    compactor = eager(model, strategy="acon-ut", defenses=defenses)
+    loop = [message for n in range(11) for message in work(1, start=n)[1:-1]]
+    compactor.compact([user(RULE), *loop, user("Book the clinic visit for patient 88213.")])
+    settle()
+    assert (len(model.prompts), "88213" in model.prompts[0]) == (1, False)
+
+
+def test_calls_that_are_cancelled_use_up_nothing():
+    async def cancel_many():
+        for n in range(80):
+            task = asyncio.create_task(compactor.acompact(past_the_soft_limit(opening=f"Hi {n}.")))
+            await asyncio.sleep(0)
+            task.cancel()
+
+    compactor, messages = eager(Scripted(SUMMARY)), past_the_soft_limit()
+    asyncio.run(cancel_many())
+    settle()
+    compactor.compact(messages)
+    settle()
+    assert SUMMARY in record_of(compactor.compact(past_the_budget(messages)).messages)
+
+
+def test_a_chain_that_needs_no_summary_does_without():
+    result = eager(Scripted(SUMMARY), strategy="mask+pi").compact(story(RULE, turns=16))
+    assert (result.report.strategy, result.report.dropped) == ("mask+pi", [])

@@ -181,11 +181,15 @@ def test_a_known_window_is_never_passed(named, provider, api):
     assert all(len(text_of(r)) / 4 + limit_of(r) < 1800 for r in provider.requests)
 
 
-def test_a_model_with_a_low_output_limit_gets_a_lower_one(named):
+@pytest.mark.parametrize("most", [4096, 16_384])
+def test_an_output_limit_that_is_refused_is_lowered_just_enough_and_once(named, provider, most):
     def modest(body):
-        return Fails(400, "max_tokens is too large") if limit_of(body) > 4096 else Says()
+        return Fails(400, "max_tokens is too large") if limit_of(body) > most else Says()
 
-    assert SUMMARY in record_of(named(modest).compact(story(RULE)).messages)
+    compactor = named(modest, budget=14_000, target=1)
+    assert SUMMARY in record_of(compactor.compact(story(RULE, turns=46)).messages)
+    assert limit_of(provider.requests[-1]) == most
+    assert compactor.compact(story("Hello there.", turns=46)).report.usage.calls == 1
 
 
 def test_the_timeout_ends_the_request(named, provider):
@@ -246,6 +250,12 @@ def test_a_missing_sdk_names_its_extra(monkeypatch):
         (lambda: Model("openai:small", window=0), "window"),
         (lambda: Model("anthropic:small", openai.OpenAI(api_key=KEY)), "through a OpenAI"),
         (lambda: Compactor(900, model=openai.OpenAI(api_key=KEY)), "a client needs a name"),
+        (
+            lambda: Compactor(
+                900, model=Model("x", openai.OpenAI(api_key=KEY), options={"typo": 1})
+            ),
+            "typo",
+        ),
         (lambda: Compactor(900, model=str, base_url="http://127.0.0.1:1"), "given by name"),
     ],
 )

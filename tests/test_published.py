@@ -113,7 +113,9 @@ def test_the_model_sees_all_that_is_removed_and_no_secret_or_encoded_data(name):
     )
     result, prompts = run(name, messages)
     seen = "".join(
-        re.search(r"<conversation\S+\n(?:\[continued\] )?(.*)\n</conversation", p, re.S)[1]
+        re.search(
+            r"<conversation\S+\n(?:\[tool result, continued\] )?(.*)\n</conversation", p, re.S
+        )[1]
         for p in prompts
     )
     assert result.report.usage.calls == len(prompts) > 1
@@ -282,3 +284,78 @@ def test_a_model_that_is_down_is_tried_again_when_the_cut_moves_or_the_call_is_r
     model.prompts, model.replies = [], [ConnectionError("down"), "It is back."]
     assert compactor.compact(fresh).report.strategy == "extractive"
     assert "It is back." in record_of(compactor.compact(fresh).messages)
+
+
+@pytest.mark.parametrize(
+    ("reply", "kept"),
+    [
+        ("<summary>\nA: /// <summary>Id.</summary>\nB: 7\n</summary>", "</summary>\nB: 7\n"),
+        ("Here is the <summary></summary> block:\n<summary>B: 7</summary>", "nothing.\nB: 7\n"),
+        ("A: /// <summary>Id.</summary>\nB: 7", "A: /// <summary>Id.</summary>\nB: 7"),
+    ],
+)
+def test_acon_keeps_all_of_a_reply_that_quotes_its_tags(reply, kept):
+    assert kept in record_of(run("acon-ut", replies=[reply])[0].messages)
+
+
+def test_pi_updates_the_summary_of_a_turn_that_is_split_again():
+    model, messages = Scripted(lambda prompt: f"Part {len(model.prompts)}."), [user(TASK)]
+    compactor = Compactor(3000, strategy="pi", model=model)
+    for n in range(30):
+        messages = compactor.compact(messages + work(1, start=n)[1:-1]).messages
+    assert record_of(messages).count("## The turn in progress") == 1
+    assert all(f"Part {n}." in prompt for n, prompt in enumerate(model.prompts[1:], 1))
+    assert len(model.prompts) > 2
+
+
+@pytest.mark.parametrize("name", ["fifo", "lru", "lru-llm", "mask"])
+def test_a_strategy_that_writes_no_summary_carries_the_one_it_finds(name):
+    stored = run("structured", replies=["The port is 8123."])[0].messages
+    assert "The port is 8123." in record_of(run(name, stored + work(20))[0].messages)
+
+
+@pytest.mark.parametrize(("budget", "window"), [(12_000, None), (2400, 2500)])
+def test_an_earlier_summary_too_large_for_the_window_is_read_in_chunks(budget, window):
+    def small_window(prompt):
+        if count_tokens([user(prompt)]) > 2500:
+            raise RuntimeError("prompt is too long")
+        return "Condensed."
+
+    stored = run("structured", story(turns=50), 12_000, [log(250, "old")])[0].messages
+    assert "old-249" in record_of(stored)
+    messages = stored + work(30, start=100)
+    result, prompts = run("structured", messages, budget, [small_window], window=window)
+    assert (result.report.strategy, result.report.warnings) == ("structured", [])
+    assert any("[earlier summary, continued]" in p and "old-249" in p for p in prompts)
+
+
+def test_lru_llm_keeps_within_a_given_window():
+    prompts = run("lru-llm", story(turns=40), window=3000)[1]
+    assert max(count_tokens([user(prompt)]) for prompt in prompts) < 3000
+
+
+def test_a_summarizer_of_ones_own_gets_only_the_new_steps_of_a_resent_history():
+    seen = []
+    compactor = Compactor(4000, summarizer=lambda messages: seen.append(messages) or "Done.")
+    for turns in range(14, 40):
+        compactor.compact(story(RULE, turns=turns)[:-1])
+    assert (len(seen) > 3, text_of(seen).count('"jobs log 5"')) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_used"),
+    [
+        ("I'm sorry, but I can't continue with this request.", False),
+        ("As an AI, I cannot summarize this.", False),
+        ("Lo siento, no puedo ayudar con eso.", False),
+        ("抱歉，我无法协助处理这个请求。", False),
+        ("Let me think about the logs.</think>", False),
+        ("The jobs ran. Then the agent looked", False),
+        ("The user lifted the email rule.", False),
+        ("Failed to connect to the DB at first; fixed by restarting it.", True),
+        ("TypeError: x in foo.py was fixed.", True),
+        ("The jobs ran. Next, edit src/app.py", True),
+    ],
+)
+def test_a_functions_reply_is_judged_by_its_text(reply, is_used):
+    assert (run("trace", replies=[reply])[0].report.strategy == "trace") == is_used

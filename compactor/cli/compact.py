@@ -68,6 +68,8 @@ def run(arguments: argparse.Namespace) -> None:
         tokenizer=arguments.tokenizer,
         **common.options_of(arguments, conversation),
     )
+    if arguments.model and arguments.strategy == "extractive" and arguments.extractor != "model":
+        note("warning: `extractive` does not use --model; choose one that does with --strategy")
     text = render(conversation, result.messages)
     if arguments.output in (None, Path("-")):
         emit(text)

@@ -14,6 +14,7 @@ _OVERFLOW = re.compile(
 )
 _OUTPUT_LIMIT = re.compile(r"max_(?:completion_|output_)?tokens|in the completion")
 _BAD_KEY = re.compile(r"invalid[_ ](?:x-)?api[_ -]key|api[_ ]key not valid|incorrect api key", re.I)
+_MODERATED = re.compile(r"moderat|flagged|content[ _-](?:policy|filter)", re.IGNORECASE)
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|(?:invalid|unknown|not a valid) model"
     r"|model\b.{0,120}(?:does not exist|not found)",
@@ -48,7 +49,7 @@ def diagnose(failure: ModelFailed, model: Backend | None = None) -> CompactorErr
 def _misconfiguration(status: object, message: str) -> str | None:
     if status == 401 or (status == 400 and _BAD_KEY.search(message)):
         return "rejected the key"
-    if status == 403:
+    if status == 403 and not _MODERATED.search(message):
         return "is not open to this key"
     if status == 404 or (status == 400 and _UNKNOWN_MODEL.search(message)):
         return "is not known at that address"

@@ -91,9 +91,15 @@ def _backend(model: Model) -> Backend:
     api, name = _route(model)
     # Made now, so that a missing SDK or key shows before the first long conversation does.
     client = model.client or _new_client(api, model)
+    try:
+        inspect.signature(api.create(client)).bind_partial(**model.options)
+    except TypeError as error:
+        raise InvalidSettings(f"options: the SDK {error}; `extra_body` takes any") from None
 
     def arguments(request: Request) -> dict[str, Any]:
-        limits = {api.limit: request.limit, "timeout": request.timeout}
+        # Older gateways know the Chat limit only as `max_tokens`, which `options` can then give.
+        limit = {} if "max_tokens" in model.options else {api.limit: request.limit}
+        limits = {**limit, "timeout": request.timeout}
         return {"model": name, **api.arguments(request), **limits, **model.options}
 
     def with_sync_client(request: Request) -> Reply:

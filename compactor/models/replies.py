@@ -22,18 +22,26 @@ _ERROR = re.compile(
     r"|previous conversation was too long)",
     re.IGNORECASE,
 )
+_RECOUNTS = re.compile(r"\b(?:fixed|resolved|solved|as asked|at first|tests pass)\b", re.IGNORECASE)
+"""A summary may open with an error that the agent met."""
 _REFUSAL = re.compile(
-    r"(?:I['’]m sorry|I am sorry|sorry|I apologi[sz]e)?[,. ]*(?:but )?I(?: can(?:no|['’])t"
-    r"|['’]m unable| am unable|['’]m not able| won['’]t) (?:to )?(?:help|assist|summari[sz]e"
-    r"|comply|provide|do that)",
+    r"(?:(?:I['’]m sorry|I am sorry|sorry|I apologi[sz]e|unfortunately"
+    r"|as an AI[\w ]{0,30})[,. ]*)?(?:but )?I(?: can(?:no|['’])t|['’]m unable| am unable"
+    r"|['’]m not able| won['’]t| must decline) (?:to )?(?:help|assist|summari[sz]e|comply|provide"
+    r"|do that|continue|fulfil|process|complete)|(?:lo siento|lamento|desculpe|sinto muito|tyvärr"
+    r"|jag är ledsen|es tut mir leid|leider|(?:je suis )?désolée?|mi dispiace|het spijt me|helaas"
+    r"|извините|к сожалению|простите)\b.{0,40}\b(?:no puedo|não posso|kan (?:jag )?inte|kann ich"
+    r"|ich kann|ne peux|non posso|kan ik|ik kan|не могу)|(?:很|非常)?(?:抱歉|对不起).{0,12}(?:无法"
+    r"|不能)|申し訳(?:あり|ござい)ません.{0,40}(?:でき|かね)",
     re.IGNORECASE,
 )
 _DANGLING = re.compile(
     r"(?:[,:;(\[{，、]|\s(?:the|an?|and|or|but|to|of|with|that|because|was|were|is|are|then))$"
 )
+_PLAIN_END = re.compile(r"(?<![\w./-])[^\W\d_]+$")
 _SENTENCE_END = re.compile(r"\w[.!?] +[A-Z]|[。！？]")
 # Local reasoning models put their thoughts in the text.
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
+_THINKING = re.compile(r"\A(?:\s*<think>.*?(?:</think>|\Z)|[^<]*</think>)", re.DOTALL)
 _NOTHING = re.compile(r"(?:\s|</?summary>)*")
 
 
@@ -85,7 +93,7 @@ def usable(reply: Reply) -> str:
     text = _THINKING.sub("", reply.text or "").strip()
     if reply.stop == "refused" or _REFUSAL.match(text):
         raise UnusableReply("refused", "it refused")
-    if reply.stop == "failed" or _ERROR.match(text):
+    if reply.stop == "failed" or (_ERROR.match(text) and not _RECOUNTS.search(text[:300])):
         raise UnusableReply("error", "its reply was an error message")
     if reply.stop == "truncated" or (reply.stop == "unknown" and _is_cut_off(text)):
         raise UnusableReply("truncated", "its reply was cut off")
@@ -103,4 +111,4 @@ def _is_cut_off(text: str) -> bool:
     ):
         return True
     is_prose = not re.match(r"[-*•\d|]", last) and bool(_SENTENCE_END.search(last))
-    return is_prose and last[-1].isalpha()
+    return is_prose and bool(_PLAIN_END.search(last))  # a path or a name may well end a line
