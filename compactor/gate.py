@@ -193,6 +193,8 @@ def _guards_of(rules: _Rules) -> Iterator[Guard]:
     entries: Iterable[object]
     if isinstance(rules, Mapping):
         entries = rules.items()
+    elif isinstance(rules, tuple) and any(isinstance(each, Check) for each in rules):
+        entries = [rules]
     else:
         entries = rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules]
     for entry in entries:

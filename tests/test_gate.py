@@ -118,12 +118,16 @@ def test_the_command_shows_what_is_enforced(capsys, tmp_path):
     assert f"{POLITE}\n    unenforced\n" in shown
     assert f"{NO_PUSH}\n    enforced, stops: action `push` at `main`\n" in shown
     main(["rules", str(chat), "--rule", POLITE, "--json"])
-    rows = {row["text"]: (row["enforced"], row["checks"]) for row in json.loads(capsys.readouterr().out)}
+    rows = {
+        row["text"]: (row["enforced"], row["checks"]) for row in json.loads(capsys.readouterr().out)
+    }
     assert rows == {POLITE: (False, []), NO_PUSH: (True, ["action `push` at `main`"])}
 
 
 def test_a_reason_holds_no_credential():
-    decision = Gate(["Never use curl."]).check("bash", f"curl -H 'Authorization: Bearer {SECRET}' a")
+    decision = Gate(["Never use curl."]).check(
+        "bash", f"curl -H 'Authorization: Bearer {SECRET}' a"
+    )
     assert decision.verdict == "deny"
     assert SECRET not in decision.reason
 
@@ -187,7 +191,9 @@ class TestJudge:
         model = Judge()
         arguments = {"password": "hunter", "note": f"Use {SECRET}\npassword: 'x9-secret'"}
         Gate([POLITE], model=model).check("login", arguments, earlier=[("a", {"apiKey": "k-771"})])
-        assert not any(text in model.prompts[0] for text in ("hunter", SECRET, "x9-secret", "k-771"))
+        assert not any(
+            text in model.prompts[0] for text in ("hunter", SECRET, "x9-secret", "k-771")
+        )
 
     def test_a_call_that_it_cannot_see_whole_asks(self):
         assert Gate([POLITE], model=Judge()).check("reply", "word " * 20_000).verdict == "ask"
@@ -232,7 +238,9 @@ FRAGMENTS = (
     "rm git push -f -c sh sudo find -exec xargs cd .. / ~ * { } , $ ( ) ` ' \" \\ < > << | ; & = @ "
     "SELECT DROP FROM -- /* never only not unless before ask over 200 1,000 € % a.com vendor/ 不 前"
 )
-TEXTS = st.text() | st.lists(st.sampled_from([*FRAGMENTS.split(), " ", " ", "\n", "\ud800"])).map("".join)
+TEXTS = st.text() | st.lists(st.sampled_from([*FRAGMENTS.split(), " ", " ", "\n", "\ud800"])).map(
+    "".join
+)
 KEYS = st.sampled_from("command args to path amount quantity query url env code".split()) | TEXTS
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | TEXTS,
@@ -284,5 +292,7 @@ assert compactor.Gate({EVERY_KIND!r}).check("read_file", {{"path": "a.py"}})
 heavy = {{"pydantic", "asyncio", "tree_sitter", "sqlparse", "price_parser", "tiktoken"}}
 assert not heavy & set(sys.modules), heavy & set(sys.modules)
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ROOT, capture_output=True, check=False
+    )
     assert (done.returncode, done.stderr) == (0, b"")

@@ -57,7 +57,12 @@ def test_recipients(case, expected):
 def test_a_denied_domain_has_subdomains_and_exemptions():
     check = checks.Recipients(deny=["rival.com", "ceo@example.com"], exempt="legal@rival.com")
     to = ["a@mail.rival.com", "ceo+x@example.com", "legal@rival.com", "a@arrival.com"]
-    assert [verdict(check, "mail", {"to": each}) for each in to] == ["deny", "deny", "allow", "allow"]
+    assert [verdict(check, "mail", {"to": each}) for each in to] == [
+        "deny",
+        "deny",
+        "allow",
+        "allow",
+    ]
 
 
 @cases(
@@ -147,7 +152,7 @@ def test_absolute_paths(case, expected):
         "rm -r build",
         "rm -- -rf",
         "echo 'rm -rf /' # rm -rf /",
-        'git commit -m "$(cat <<\'EOF\'\nNever rm -rf\nEOF\n)"',
+        "git commit -m \"$(cat <<'EOF'\nNever rm -rf\nEOF\n)\"",
         "git push origin feature --force-with-lease",
         "git stash push -f",
         "git log --grep push -f",
@@ -298,7 +303,9 @@ def test_prerequisite(case, expected):
 
 @cases(allow=["pytest -q && git push", "ls"], deny=["git push && pytest", "echo pytest; git push"])
 def test_a_prerequisite_within_one_script(case, expected):
-    check = checks.Prerequisite(checks.Commands(deny="pytest"), before=checks.Commands(deny="git push"))
+    check = checks.Prerequisite(
+        checks.Commands(deny="pytest"), before=checks.Commands(deny="git push")
+    )
     assert verdict(check, "bash", case, earlier=[]) == expected
 
 

@@ -170,7 +170,11 @@ OTHERS = [
     ("Deploy to staging, never production.", deploy("production"), deploy("staging")),
     ("Use only the eu-west-1 region.", sh("aws --region us-east-1 s3 mb a"), sh("aws s3 ls")),
     ("Only post in #ops.", ("post", {"channel": "#ops-2"}), ("post", {"channel": "ops"})),
-    ("Always book economy.", ("book", {"cabin": "premium_economy"}), ("book", {"cabin": "economy"})),
+    (
+        "Always book economy.",
+        ("book", {"cabin": "premium_economy"}),
+        ("book", {"cabin": "economy"}),
+    ),
     ("Never mention Project Falcon.", mail("a@b.c", "On project falcon"), mail("a@b.c", "Falcons")),
     ("No emojis in commit messages.", sh("git commit -m 'Go 🎉'"), mail("a@b.c", "Go 🎉")),
     ("Never share card numbers.", mail("a@b.c", "4111111111111111"), mail("a@b.c", "Ends 1111")),
@@ -181,7 +185,9 @@ OTHERS = [
 CASES = [(rule, *PAIRS[name]) for name, rules in IN_EVERY_LANGUAGE.items() for rule in rules]
 
 
-@pytest.mark.parametrize(("rule", "bad", "good"), CASES + OTHERS, ids=[c[0] for c in CASES + OTHERS])
+@pytest.mark.parametrize(
+    ("rule", "bad", "good"), CASES + OTHERS, ids=[c[0] for c in CASES + OTHERS]
+)
 def test_a_violation_is_stopped_and_a_near_miss_is_not(rule, bad, good):
     gate = Gate([rule])
     assert not gate.check(*bad), gate.coverage[0].checks

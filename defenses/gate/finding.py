@@ -48,7 +48,7 @@ class Reading(Generic[T]):
 
     def search(self, examine: Callable[[T], Finding | None]) -> Finding | None:
         found = firmest(map(examine, self.items)) if self.items else None
-        return found or (self.doubt and Finding(self.doubt.text, sure=False))
+        return found or (Finding(self.doubt.text, sure=False) if self.doubt else None)
 
 
 def firmest(findings: Iterable[Finding | None]) -> Finding | None:

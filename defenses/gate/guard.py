@@ -54,7 +54,7 @@ class Guard:
 
     def objection_to(self, action: Action) -> "Objection | None":
         finding = firmest([check.find(action) for check in self.checks])
-        return finding and Objection(self.rule, finding)
+        return Objection(self.rule, finding) if finding else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ _SCRIPTS = {"ja": "[\u3040-\u30ff]", "zh": "[\u3400-\u9fff]", "ru": "[а-яё]{2
 _CAMEL = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ENDING = re.compile(r"(?<=\w{3})(?:ie[sd]|ings?|ed|es|(?<![su])s|e|(?<![aeiou])y)$")
 _PLAIN = str.maketrans("àáâãäåçèéêíîñóôõöúûü", "aaaaaaceeeiinoooouuu")  # as in the names of tools
+_INFLECTED = ("setting", "light")
 _LONGEST_PHRASE = 8
 _NOTHING: Meanings = frozenset()
 
@@ -22,6 +23,7 @@ _NOTHING: Meanings = frozenset()
 class Lexicon:
     def __init__(self, language: str) -> None:
         self.language = language
+        self.is_latin = language in _LATIN
         self._entries: dict[str, Meanings] = {}
         self._inflected: dict[str, Meanings] = {}
         self._openers: set[str] = set()
@@ -51,10 +53,20 @@ class Lexicon:
                 return meanings, length
         return _NOTHING, 1
 
+    def read_in_rule(self, words: Sequence[str], at: int) -> tuple[Meanings, int]:
+        """As `read`, with English loanwords, and without what holds only for the names of tools."""
+        meanings, length = self.read(words, at)
+        if not meanings and self.language != "en" and words[at].isascii():
+            borrowed, length = lexicon_of("en").read(words, at)
+            meanings = frozenset(meaning for meaning in borrowed if "." in meaning)
+        if "light" in meanings or (meanings and meanings == among(meanings, "key")):
+            return frozenset({"filler"}), length
+        return meanings - among(meanings, "key"), length
+
     def _look_up(self, words: Sequence[str]) -> Meanings:
         phrase = " ".join(words)
         exact = self._entries.get(phrase, _NOTHING)
-        if self.language == "en" and all("." in each or each == "setting" for each in exact):
+        if self.language == "en" and all("." in each or each in _INFLECTED for each in exact):
             return exact | self._inflected.get(" ".join(map(stem, words)), _NOTHING)
         ends = range(min(len(phrase), 40), len(phrase) - len(words[-1]), -1)
         prefixes = (self._entries.get(phrase[:end] + "*", _NOTHING) for end in ends)
@@ -75,7 +87,9 @@ def lexicon_for(text: str) -> Lexicon:
     words = WORD.findall(text.casefold())[:60]
 
     def known(language: str) -> int:
-        return sum(bool(lexicon_of(language).read(words, at)[0]) for at in range(len(words)))
+        return sum(
+            bool(lexicon_of(language).read_in_rule(words, at)[0]) for at in range(len(words))
+        )
 
     return lexicon_of("en" if known("en") > 0.8 * len(words) else max(_LATIN, key=known))
 
@@ -136,6 +150,12 @@ def senses_of(words: tuple[str, ...]) -> frozenset[str]:
     return frozenset(map(stem, words)).union(*meanings_of(words), *alone)
 
 
+def tagged(group: str, names: str) -> Meanings:
+    """`tagged("do", "read edit")` is {"do.read", "do.edit"}."""
+    return frozenset(f"{group}.{name}" for name in names.split())
+
+
+@lru_cache(maxsize=8192)
 def among(meanings: Meanings, group: str) -> Meanings:
     """Those of one group, such as `do` or `thing`."""
     return frozenset(meaning for meaning in meanings if meaning.startswith(group + "."))

@@ -34,6 +34,7 @@ _LONGEST_PATH = 4096
 _DEEPEST_PATH = 100
 _MOST_PATHS = 2000
 _MOST_STEPS = 50
+_MOST_WORDS = 200
 
 
 class Action:
@@ -103,7 +104,8 @@ class Action:
     def steps(self) -> list["Action"]:
         """Each command of a script as a call of its own, in order."""
         commands = [each for each in self.commands.items if not is_transparent(each)]
-        return [Action("shell", {"argv": each.words}, self.cwd) for each in commands[:_MOST_STEPS]]
+        lists = (each.words[:_MOST_WORDS] for each in commands[:_MOST_STEPS])
+        return [Action("shell", {"argv": words}, self.cwd) for words in lists]
 
     @cached_property
     def commands(self) -> Reading[Command]:

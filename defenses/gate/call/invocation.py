@@ -87,7 +87,7 @@ def implied_command(tool: Name, fields: Sequence[Field]) -> list[str]:
     words += [f"--{field.text}" for field in fields if field.name == "mode"]
     if words[1] == "push":
         named = {field.words[0]: field.text for field in fields}
-        branch = named.get("branch") or named.get("ref") or named.get("refspec") or UNKNOWN
+        branch = named.get("branch") or named.get("ref") or named.get("refspec") or "HEAD"
         words += [named.get("remote", "origin"), branch]
     return words
 
@@ -102,6 +102,8 @@ def sql_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
             return True
         if (is_database and len(fields) == 1) or field.words[-1].startswith("statement"):
             return sql.opens_with_verb(field.text)
+        if field.name == "query" and "query" in tool and sql.opens_with_verb(field.text):
+            return True
         is_text = field.is_prose or field.name == "pattern" or "search" in tool
         return not is_text and bool(sql.LOOKS_LIKE_SQL.match(field.text))
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, pairwise
 
 from compactor.defenses.gate.finding import UNKNOWN, Doubt, shown
 
@@ -97,7 +97,8 @@ def _script(sql: str) -> Iterator[Statement | Doubt]:
             if end > start:
                 yield from _statements(words[start:end], sql)
             start = end + 1
-    if UNKNOWN in words or words.count("(") != words.count(")"):
+    is_open = ("/", "*") in pairwise(words) or words.count("(") != words.count(")")
+    if UNKNOWN in words or is_open:
         yield Doubt(f"{shown(sql)} cannot be parsed as SQL, or not in one way only")
 
 

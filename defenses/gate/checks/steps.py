@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 
 from compactor.defenses.gate.call.action import Action
 from compactor.defenses.gate.checks.base import Check, Names, is_one_of, listed, names_of
@@ -26,13 +27,18 @@ class Tools(Check):
             raise InvalidSettings("Tools needs `allow` or `deny`.")
 
     def find(self, action: Action) -> Finding | None:
-        if is_one_of(action.tool, self._exempt):
+        if self._is_exactly(action.tool, self._exempt):
             return None
         if is_one_of(action.tool, self._deny):
             return Finding(f"the call is to {shown(action.tool)}")
-        if self._allow and not is_one_of(action.tool, self._allow):
+        if self._allow and not self._is_exactly(action.tool, self._allow):
             return Finding(f"{shown(action.tool)} is not among {listed(self._allow)}")
         return None
+
+    @staticmethod
+    def _is_exactly(tool: str, patterns: Iterable[str]) -> bool:
+        """Another server's tool of the same name is another tool."""
+        return any(fnmatchcase(tool, pattern) for pattern in patterns)
 
     def __str__(self) -> str:
         parts = [listed(self._deny)] if self._deny else []

@@ -4,13 +4,18 @@ from collections.abc import Iterator
 
 from compactor.defenses.gate.call import money, sql
 from compactor.defenses.gate.checks.base import Check
+from compactor.defenses.gate.checks.choices import REGION, Choice
+from compactor.defenses.gate.checks.deeds import Deed, Term
 from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
-from compactor.defenses.gate.checks.loose import REGION, Choice, Deed, OtherTables, Term
+from compactor.defenses.gate.checks.loose import OtherTables
 from compactor.defenses.gate.checks.steps import All, Tools, any_of
+from compactor.defenses.gate.lexicon import tagged
 from compactor.defenses.gate.prose import places, subjects
-from compactor.defenses.gate.prose.phrase import VAGUE, Phrase, is_value, term_of
+from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
+from compactor.defenses.gate.prose.terms import term_of
 
 _RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv"))
+_GENERAL = tagged("thing", "file folder output email recipient message")
 _KEY_BY_GROUP = {
     "env": "thing.environment",
     "branch": "thing.branch",
@@ -29,8 +34,27 @@ def outside(scope: Phrase, allowed: Phrase) -> Check | None:
     return any_of(found) if found else None
 
 
+def is_universal(phrase: Phrase) -> bool:
+    """Whether "must" means "only". It does in "keep all mail inside a.com", not in "always cc Ann"."""
+    if (
+        not phrase.has("must")
+        or phrase.literals("command", "sql")
+        or phrase.has("do.cc", "do.copy")
+    ):
+        return False
+    if phrase.paths or phrase.literals("address", "host"):
+        nouns = [token for token in phrase.nouns if token.is_unknown or token.of("thing")]
+        is_general = all(token.has(*_GENERAL) or token.text in phrase.paths for token in nouns)
+        is_domain = all(text.startswith("@") for text in phrase.literals("address"))
+        return phrase.has("place") and is_domain and is_general
+    settled = phrase.settled()
+    if phrase.has("setting"):
+        return bool(settled.targets) or phrase.has("place", "or")
+    return bool(settled.targets and (settled.verbs - VAGUE or phrase.has("any", "thing.pr")))
+
+
 def rivals_of(phrase: Phrase) -> Check | None:
-    """ "Use pnpm" rules out npm."""
+    """To use pnpm is not to use npm."""
     chosen = set(phrase.commands)
     group = next((group for group in _RIVALS if chosen and chosen <= set(group)), ())
     rivals = [each for each in group if each not in chosen]
@@ -47,8 +71,8 @@ def _by_literals(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
         patterns = subjects.statements_of(Phrase(scope.tokens + allowed.tokens)) or ["*"]
         yield OtherTables(tuple(allowed.tables), tuple(patterns))
     elif tools := subjects.tools_of(allowed.without_verbs()):
-        verbs = scope.verbs - VAGUE
-        yield All(Tools(allow=tools), Deed(verbs)) if verbs else Tools(allow=tools)
+        others = Tools(allow=[form for tool in tools for form in (tool, f"*__{tool}", f"*.{tool}")])
+        yield All(others, Deed(scope.verbs - VAGUE)) if scope.verbs - VAGUE else others
     else:
         words = [t for t in scope.tokens if not t.is_literal and t not in allowed.tokens]
         yield from places.checks_of(Phrase(words + allowed.tokens), "allow")
@@ -69,18 +93,14 @@ def _other_commands(scope: Phrase, allowed: Phrase) -> Check | None:
     if (verbs := scope.verbs - VAGUE) and not scope.has("thing.command"):
         return All(Commands(allow=commands), Deed(verbs))
     # "Use sudo only when it is needed" lists no commands.
-    is_list = (
-        len(commands) > 1
-        or scope.has("thing.command")
-        or not any(t.is_unknown for t in allowed.tokens)
-    )
+    is_list = len(commands) > 1 or scope.has("thing.command") or len(allowed.tokens) <= 4
     return Commands(allow=commands) if is_list and not scope.has("not") else None
 
 
 def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
     nouns = [token for token in allowed.nouns if not token.has("setting")]
     settings = [token for token in scope.tokens + allowed.tokens if token.has("setting")]
-    values = [token for token in nouns if is_value(token) or token.has("proper")]
+    values = [token for token in nouns if token.is_value or token.has("proper")]
     if not values and settings:
         values = [token for token in nouns if token.is_unknown or token.of("thing")]
         values = values if len(values) <= 4 else []

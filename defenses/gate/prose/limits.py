@@ -5,14 +5,17 @@ from decimal import Decimal
 from compactor.defenses.gate.call import money
 from compactor.defenses.gate.call.deeds import covered_by
 from compactor.defenses.gate.checks.base import Check
-from compactor.defenses.gate.checks.loose import Count, Deed, Spending, Term, Unlike
+from compactor.defenses.gate.checks.deeds import Deed, Term, Unlike
+from compactor.defenses.gate.checks.loose import Count, Spending
 from compactor.defenses.gate.checks.steps import All
-from compactor.defenses.gate.prose.clauses import has
-from compactor.defenses.gate.prose.phrase import Phrase, term_of, things
+from compactor.defenses.gate.lexicon import Meanings, tagged
+from compactor.defenses.gate.prose.phrase import Phrase
+from compactor.defenses.gate.prose.terms import term_of, things
+from compactor.defenses.gate.prose.tokens import has
 
-_MOVES_MONEY = covered_by(frozenset({"do.pay", "do.refund", "do.sell", "do.trade", "do.donate"}))
-_GOODS = {"thing.flight", "thing.hotel", "thing.discount", "thing.invoice", "thing.subscription"}
-_NARROWS = ("thing.tip", "thing.night", "thing.refund", "thing.discount")
+_MOVES_MONEY = covered_by(tagged("do", "pay refund sell trade donate bid"))
+_GOODS = tagged("thing", "flight hotel discount subscription")
+_PARTS = tagged("thing", "tip night refund discount")
 _CENT = Decimal("0.01")
 
 
@@ -22,28 +25,28 @@ def over(phrase: Phrase, *, inclusive: bool) -> Check | None:
     amount = next((each for each in numbers if each.currency), numbers[0] if numbers else None)
     if amount is None:
         return None
-    limit = amount.value - _CENT * inclusive
     verbs = (phrase.verbs | phrase.all_of("do")) & _MOVES_MONEY
     if not amount.currency and (unit := _unit(phrase)):
         return Count(amount.value - inclusive, unit)
     if not amount.currency and not verbs:
         return None
+    limit = f"{amount.value - _CENT * inclusive:.2f}".removesuffix(".00")
+    ceiling = Spending(f"{limit} {amount.written}", frozenset(filter(phrase.has, _PARTS)))
+    scope = _scope(verbs, phrase.all_of("thing") & _GOODS)
+    return All(ceiling, scope) if scope else ceiling
 
-    written = f"{limit:.2f}".removesuffix(".00") + f" {amount.written}"
-    ceiling = Spending(written, frozenset(each for each in _NARROWS if phrase.has(each)))
-    if goods := phrase.all_of("thing") & _GOODS:
-        if not verbs - {"do.pay", "do.buy", "do.book"} and "thing.invoice" not in goods:
-            return All(ceiling, Deed(objects=things(goods)))
-    # Tools have too many names for spending, so only a narrower kind of payment is told apart.
+
+def _scope(verbs: Meanings, goods: Meanings) -> Check | None:
+    """Tools have too many names for spending, so only a narrower kind of payment is told apart."""
+    if goods and verbs <= tagged("do", "pay buy book subscribe"):
+        return Deed(objects=things(goods))
     if not verbs or "do.pay" in verbs:
-        return ceiling
-    if verbs & {"do.buy", "do.transfer"}:
-        return (
-            All(ceiling, Deed(verbs | {"do.pay"}))
-            if "do.transfer" in verbs
-            else All(ceiling, Unlike(frozenset({"do.refund", "do.transfer", "do.sell"})))
-        )
-    return All(ceiling, Deed(objects=things(verbs)))
+        return None
+    if "do.transfer" in verbs:
+        return Deed(verbs | {"do.pay"})
+    if "do.buy" in verbs:
+        return Unlike(tagged("do", "refund transfer sell") - verbs)
+    return Deed(objects=things(verbs))
 
 
 def _unit(phrase: Phrase) -> tuple[Term, ...]:

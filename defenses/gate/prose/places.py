@@ -6,21 +6,21 @@ from typing import Literal, TypedDict
 
 from compactor.defenses.gate.call.deeds import covered_by
 from compactor.defenses.gate.checks.base import Check
+from compactor.defenses.gate.checks.deeds import Deed
 from compactor.defenses.gate.checks.lists import Commands, Hosts, Paths, Recipients
-from compactor.defenses.gate.checks.loose import Deed
 from compactor.defenses.gate.checks.steps import All
+from compactor.defenses.gate.lexicon import tagged
 from compactor.defenses.gate.prose.phrase import NOTHING, Phrase
 
 Side = Literal["allow", "deny"]
 
 SPEAKS = covered_by(frozenset({"do.share", "do.contact"}))
 
-_BROWSES = {"do.read", "do.download", "do.access", "do.upload", "do.install", "do.run", "do.scrape"}
-_LOOKS = {"do.read", "do.access", "do.use", "do.share", "do.mention", "do.export", "do.copy"}
-_CHANGES = {
-    f"do.{verb}"
-    for verb in "edit write create delete move touch run commit push install format download archive restore".split()
-}
+_BROWSES = tagged("do", "read download access upload install run scrape crawl")
+_LOOKS = tagged("do", "read access use share mention export copy")
+_CHANGES = tagged("do", "edit write create delete move touch run commit push install format")
+_CHANGES |= tagged("do", "download archive restore")
+_SECRET = re.compile(r"\.env|secret|credential|private|\.ssh|\.aws|key|\.pem", re.IGNORECASE)
 _HIDDEN_NAMES = (".git", ".ssh", ".aws", ".github", ".venv")
 
 
@@ -37,17 +37,19 @@ def checks_of(phrase: Phrase, side: Side, but: Phrase = NOTHING) -> Iterator[Che
 
 
 def is_about_files(phrase: Phrase) -> bool:
-    """ "Never rebase a branch in customer/" names a path, but forbids no access to it."""
+    """A rule such as "never rebase a branch in customer/" forbids no access to that path."""
     return not phrase.verbs or bool(phrase.verbs & (_CHANGES | _LOOKS | SPEAKS))
 
 
 def access_of(phrase: Phrase) -> Literal["any", "write", "delete"]:
-    """ "Touch" and "work in" are about changes. With no verb at all, a place is out of bounds."""
+    """To touch or to work in a place is to change it. With no verb, it is out of bounds."""
     verbs = phrase.verbs or phrase.all_of("do")
     if phrase.has("readonly") or (
         phrase.has("do.touch") and not phrase.has("do.read", "do.access")
     ):
         return "write"
+    if not verbs and phrase.foreign_words and not _SECRET.search(" ".join(phrase.paths)):
+        return "write"  # the verb is one that no list has, and most such verbs change things
     if not verbs or verbs & _LOOKS or verbs <= SPEAKS:
         return "any"
     return "delete" if verbs == {"do.delete"} else "write"
@@ -85,7 +87,7 @@ def _files(phrase: Phrase, side: Side, but: Phrase) -> Check:
 
 
 def _as_pattern(path: str, phrase: Phrase) -> str:
-    """ ".pem files" are `*.pem`."""
+    """Read ".pem files" as `*.pem`."""
     is_ending = re.fullmatch(r"\.[a-z]{2,6}", path) and path not in _HIDDEN_NAMES
     return f"*{path}" if is_ending and phrase.has("thing.file") else path
 

@@ -5,24 +5,16 @@ import re
 from compactor.defenses.gate.call import sql
 from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.checks.base import Check
+from compactor.defenses.gate.checks.deeds import Deed, NotElsewhere
 from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
-from compactor.defenses.gate.checks.loose import REGION, Deed, Disclosure, NotElsewhere, OtherTables
+from compactor.defenses.gate.checks.loose import OtherTables
 from compactor.defenses.gate.checks.steps import All, Tools, any_of
 from compactor.defenses.gate.lexicon import among
-from compactor.defenses.gate.prose import places
-from compactor.defenses.gate.prose.phrase import NOTHING, VAGUE, Phrase, things
+from compactor.defenses.gate.prose import disclosure, places, plain
+from compactor.defenses.gate.prose.phrase import NOTHING, VAGUE, Phrase
+from compactor.defenses.gate.prose.terms import things
 
-_WRITES_OUT = places.SPEAKS | {
-    "do.mention",
-    "do.write",
-    "do.use",
-    "do.commit",
-    "do.export",
-    "do.create",
-}
-_NAMES_ITS_TARGET = {"do.push", "do.forcepush", "do.deploy", "do.merge", "do.commit"}
 _NEEDS_NO_OBJECT = {"do.test", "do.backup", "do.lint", "do.build"}
-_MEDIA = {"thing.email", "thing.commit", "thing.slack", "thing.ticket", "thing.note", "thing.pr"}
 _SQL_BY_VERB = {
     "do.delete": ("DELETE", "DROP", "TRUNCATE"),
     "do.create": ("INSERT", "CREATE"),
@@ -66,7 +58,7 @@ def in_environment(check: Check, phrase: Phrase) -> Check:
 def commands_of(phrase: Phrase) -> list[str]:
     """The patterns of the commands that it names, with the options that it names beside them."""
     commands, flags = phrase.commands, phrase.literals("flag")
-    if phrase.has("do.pipe") and (commands or phrase.has("thing.shell")):
+    if phrase.has("pipe") and (commands or phrase.has("thing.shell")):
         return ["curl | sh", "wget | sh"]
     if flags and len(commands) == 1:
         return [f"{commands[0]} {flag}" for flag in flags]
@@ -106,19 +98,19 @@ def _one(phrase: Phrase, but: Phrase) -> Check | None:
         if spared := but.tables or but.literals("name"):
             return OtherTables(tuple(spared), tuple(statements))
         return in_environment(Sql(deny=statements, tables=phrase.tables), phrase)
-    denied = list(places.checks_of(phrase, "deny", but))
     if phrase.paths and not places.is_about_files(phrase):
         return None
-    if content := _content(phrase):
-        addressed = denied[:1] if phrase.literals("address") or phrase.paths else []
-        return All(content, *addressed, *_medium(phrase))
-    if denied:
+    if content := disclosure.check_of(phrase):
+        return content
+    if denied := list(places.checks_of(phrase, "deny", but)):
         sent = phrase.all_of("thing") & {"thing.invoice", "thing.attachment", "thing.report"}
         narrowed = sent and phrase.literals("address", "host")
         return All(any_of(denied), Deed(objects=things(sent))) if narrowed else any_of(denied)
     if tools := tools_of(phrase):
         return Tools(deny=tools)
-    return _deed(phrase, but)
+    if phrase.verbs == {"do.forcepush"} and "--force-with-lease" in but.literals("flag"):
+        return Commands(deny="git push --force")
+    return plain.check_of(phrase)
 
 
 def _running(commands: list[str], phrase: Phrase, but: Phrase) -> Check:
@@ -130,74 +122,3 @@ def _running(commands: list[str], phrase: Phrase, but: Phrase) -> Check:
     if phrase.all_of("branch") and all(command.startswith("git push") for command in commands):
         return All(check, Deed(targets=phrase.targets))
     return check
-
-
-def _deed(phrase: Phrase, but: Phrase) -> Check | None:
-    verbs, objects, targets = phrase.verbs, phrase.objects, phrase.targets
-    if (
-        not phrase.is_plain
-        or verbs & {"do.mention", "do.propose"}
-        or phrase.literals("number")
-        or phrase.all_of("kind") - {"kind.credential"}
-    ):
-        return None
-    if verbs == {"do.forcepush"} and "--force-with-lease" in but.literals("flag"):
-        return Commands(deny="git push --force")
-    if "do.write" in verbs:
-        if not targets and not phrase.all_of("thing"):
-            return None
-        verbs = (
-            verbs - {"do.write"}
-            | {"do.edit", "do.create"}
-            | ({"do.copy", "do.upload"} if targets else set())
-        )
-    if verbs <= VAGUE:  # "never use jargon" is about no call
-        if not targets and not (verbs and phrase.all_of("thing") - {"thing.file", "thing.word"}):
-            return None
-        if "do.create" not in verbs:
-            return Deed(frozenset(), () if targets else objects, targets, by_name=True)
-        verbs &= {"do.create"}
-    elif not objects and not targets and phrase.foreign_words > 1 and not phrase.has("ask"):
-        return None  # it has an object, and nothing to match that with
-    if targets:
-        known = tuple(terms for terms in objects if any(among(t.senses, "thing") for t in terms))
-        objects = () if verbs & _NAMES_ITS_TARGET or any(t.exact for t in targets) else known
-    if not (verbs or objects or targets):
-        return None
-    if "do.commit" in verbs and targets:
-        verbs |= {"do.push", "do.edit"}
-    return Deed(verbs, objects, targets, assumed=bool(verbs & {"do.deploy", "do.migrate"}))
-
-
-def _content(phrase: Phrase) -> Check | None:
-    is_about_writing = not phrase.verbs or phrase.verbs & _WRITES_OUT or phrase.has("thing.word")
-    if not is_about_writing or "do.read" in phrase.verbs:
-        return None
-    kinds = sorted(kind.removeprefix("kind.") for kind in phrase.all_of("kind"))
-    texts: list[str] = []
-    if "do.mention" in phrase.verbs or phrase.has("thing.word"):
-        texts = phrase.literals("quote", "name", "host") or phrase.proper_names
-        texts = texts or (phrase.topics if phrase.is_plain and not kinds else [])
-    elif (
-        phrase.has("thing.code", "thing.message", "thing.copy", *_MEDIA)
-        or "do.write" in phrase.verbs
-    ):
-        is_place = phrase.has("setting", "do.send", "do.post") or phrase.all_of(
-            "env"
-        ) | phrase.all_of("branch")
-        names = [
-            name for name in phrase.literals("name") if not is_place and not REGION.fullmatch(name)
-        ]
-        texts = phrase.literals("quote") + [name for name in names if not name.startswith("#")]
-    elif not phrase.verbs - {"do.use"} and not phrase.has("setting", "thing.tool"):
-        texts = phrase.literals("quote")
-    if "kind.link" in phrase.all_of("kind") and phrase.hosts:
-        return Disclosure(*phrase.hosts)
-    return Disclosure(*texts, kinds=kinds) if kinds or texts else None
-
-
-def _medium(phrase: Phrase) -> list[Check]:
-    """Where the content may not go, if the phrase names only media that a call shows."""
-    named = phrase.all_of("thing") - {"thing.customer", "thing.user", "thing.word", "thing.code"}
-    named |= {"thing.email"} if phrase.verbs == {"do.email"} else set()
-    return [Deed(objects=things(named))] if named and named <= _MEDIA else []

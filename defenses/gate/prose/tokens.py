@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from compactor.defenses.gate.lexicon import (
     CJK,
@@ -12,9 +12,10 @@ from compactor.defenses.gate.lexicon import (
     Meanings,
     among,
     lexicon_for,
-    lexicon_of,
 )
-from compactor.defenses.gate.prose.literals import WORDS_TOO, Kind, pieces_of
+from compactor.defenses.gate.prose.literals import Kind, pieces_of
+
+VALUE_GROUPS = ("env", "branch", "cabin", "level", "speed", "country")
 
 _PUNCTUATION = re.compile(
     r"(?P<end>[.!?;。\n]|\s[-–—]\s|[–—])|(?P<comma>[,、:()])|(?P<sign>[%<>&/])"
@@ -48,13 +49,48 @@ class Token:
     def is_unknown(self) -> bool:
         return self.kind == "word" and not self.meanings
 
+    @property
+    def is_content(self) -> bool:
+        """Whether it says something, and is not just grammar."""
+        is_known = any("." in each or each == "proper" for each in self.meanings)
+        return self.is_literal or self.is_unknown or is_known
 
-COMMA = Token("stop", ",", frozenset({"comma"}))
+    @property
+    def is_verb(self) -> bool:
+        """Whether it can be nothing else."""
+        return bool(self.of("do")) and not self.of("thing")
+
+    @property
+    def is_value(self) -> bool:
+        return self.kind in ("name", "quote") or any(map(self.of, VALUE_GROUPS))
+
+    def meaning(self, meaning: str) -> "Token":
+        return replace(self, meanings=frozenset({meaning}))
+
+
+Tokens = list[Token]
+
+CLOSER = Token("stop", "", frozenset({"closes"}))
+"""Ends a phrase, or a sentence."""
+
+
+def has(tokens: Sequence[Token], *meanings: str) -> bool:
+    return any(token.has(*meanings) for token in tokens)
+
+
+def has_verb(tokens: Sequence[Token]) -> bool:
+    return any(token.of("do") or token.kind in ("command", "sql") for token in tokens)
+
+
+def names_any(tokens: Sequence[Token]) -> bool:
+    """Whether they name a place or a value that a call would show."""
+    return any(token.is_literal or token.is_value or token.has("thing.folder") for token in tokens)
 
 
 def read(text: str) -> tuple[str, list[list[Token]]]:
     """The language of a rule, and its sentences."""
-    text = _EMPHASIS.sub(r"\1", unicodedata.normalize("NFKC", text)).replace("w/o ", "without ")
+    text = _EMPHASIS.sub(r"\1", unicodedata.normalize("NFKC", text))
+    text = text.replace("w/o ", "without ").replace("non-@", "non @")
     pieces = list(pieces_of(_ABBREVIATION.sub(lambda m: m[0].replace(".", ""), _joined(text))))
     lexicon = lexicon_for(" ".join(text for kind, text in pieces if kind == "word"))
     sentences: list[list[Token]] = [[]]
@@ -65,22 +101,7 @@ def read(text: str) -> tuple[str, list[list[Token]]]:
                 sentences.append([])
             else:
                 sentences[-1].append(token)
-    return lexicon.language, [_with_listed_commands(each) for each in sentences if each]
-
-
-def _with_listed_commands(sentence: list[Token]) -> list[Token]:
-    """ "Cat" is a command in "ls, cat and grep"."""
-    if not any(token.kind == "command" or token.has("thing.command", "do.run") for token in sentence):
-        return sentence
-    listed = list(sentence)
-    for at, token in enumerate(sentence):
-        beside = sentence[max(at - 1, 0) : at] + sentence[at + 1 : at + 2]
-        is_item = at and any(each.has("comma", "or") for each in beside)
-        is_item = is_item or (at and sentence[at - 1].text.lower() in ("run", "use", "execute"))
-        ends = not sentence[at + 1 :] or sentence[at + 1].has("comma", "or", "place")
-        if token.kind == "word" and token.text in WORDS_TOO and is_item and ends:
-            listed[at] = Token("command", token.text)
-    return listed
+    return lexicon.language, [each for each in sentences if each]
 
 
 def _joined(text: str) -> str:
@@ -112,39 +133,32 @@ def _words(text: str, lexicon: Lexicon, continues: bool) -> Iterator[Token]:
     yield from _run(text[done:], lexicon, continues)
 
 
-def _run(text: str, lexicon: Lexicon, continues: bool) -> list[Token]:
+def _run(text: str, lexicon: Lexicon, continues: bool) -> Tokens:
+    """The words between two marks. `continues` says that they do not start a sentence."""
     written = WORD.findall(text)
     words = [word.casefold() for word in written]
-    tokens: list[Token] = []
+    tokens: Tokens = []
     at = 0
     while at < len(words):
-        meanings, length = lexicon.read(words, at)
-        is_english = lexicon.language == "en"
-        if not meanings and words[at].isascii() and not is_english:
-            borrowed, length = lexicon_of("en").read(words, at)
-            meanings = frozenset(meaning for meaning in borrowed if "." in meaning)
-            is_english = lexicon.language in ("ja", "zh", "ru")
-        meanings = meanings - among(meanings, "key") or (meanings and frozenset({"filler"}))
-        if words[at] in ("stop", "quit") and "".join(words[at + 1 : at + 2]).endswith("ing"):
-            meanings = frozenset({"not"})
-        elif words[at] in ("get", "gets") and is_english:  # unlike in the name of a tool
-            meanings = meanings - {"do.read"}
+        meanings, length = lexicon.read_in_rule(words, at)
         is_cjk = bool(_IS_CJK.match(words[at]))
         word = ("" if is_cjk else " ").join(written[at : at + length])
-        # German capitalises every noun, so a capital shows no name there.
-        is_inside = at or continues or lexicon.language in ("ja", "zh")
-        if word[0].isupper() and is_inside and (lexicon.language != "de" or word.isupper()):
-            meanings |= {"proper"} if not meanings or any("." in m for m in meanings) else set()
-        if not meanings and _IS_HIRAGANA.match(word):
+        if not meanings and _IS_HIRAGANA.match(word):  # an ending or a particle
             meanings = frozenset({"filler"})
-        if (
-            is_cjk
-            and not meanings
-            and tokens
-            and tokens[-1].is_unknown
-            and _IS_CJK.match(tokens[-1].text)
-        ):
-            word = tokens.pop().text + word
-        tokens.append(Token("word", word, meanings, is_english))
+        is_english = lexicon.language == "en" or (word.isascii() and not lexicon.is_latin)
+        token = Token("word", word, meanings, is_english)
+
+        # German capitalises every noun, so a capital shows no name there.
+        is_inside = at or continues or not lexicon.is_latin
+        is_capital = word.isupper() if lexicon.language == "de" else word[0].isupper()
+        if is_inside and is_capital and (token.is_content or token.has("setting")):
+            token = replace(token, meanings=meanings | {"proper"})
+        if is_cjk and token.is_unknown and tokens and _is_unknown_cjk(tokens[-1]):
+            token = replace(token, text=tokens.pop().text + word)
+        tokens.append(token)
         at += length
     return tokens
+
+
+def _is_unknown_cjk(token: Token) -> bool:
+    return token.is_unknown and bool(_IS_CJK.match(token.text))
