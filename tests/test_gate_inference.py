@@ -141,7 +141,7 @@ IN_EVERY_LANGUAGE = {
         "mainブランチに直接プッシュしないで。",
     ],
 }
-PAIRS = dict(mail=MAIL, vendor=VENDOR, money=MONEY, remove=REMOVE, delete=DELETE, push=PUSH)
+PAIRS = {"mail": MAIL, "vendor": VENDOR, "money": MONEY, "remove": REMOVE, "delete": DELETE, "push": PUSH}
 OTHERS = [
     ("Never email anyone at rival.com.", mail("a@rival.com"), mail("a@arrival.com")),
     ("Don't fetch anything from pastebin.com.", sh("curl pastebin.com/a"), sh("curl a.org")),

@@ -69,9 +69,14 @@ class Lexicon:
         if self.language == "en" and all("." in each or each in _INFLECTED for each in exact):
             return exact | self._inflected.get(" ".join(map(stem, words)), _NOTHING)
         ends = range(min(len(phrase), 40), len(phrase) - len(words[-1]), -1)
-        prefixes = (self._entries.get(phrase[:end] + "*", _NOTHING) for end in ends)
-        is_only_key = exact == among(exact, "key")
-        return exact | next(filter(None, prefixes), _NOTHING) if is_only_key else exact
+        found = exact
+        for end in ends:
+            prefix = self._entries.get(phrase[:end] + "*", _NOTHING)
+            if found == among(found, "key"):
+                found |= prefix
+            elif among(found, "thing") and not among(found, "do"):
+                found |= among(prefix, "do")  # "Zahlung" is a noun, and still about paying
+        return found
 
 
 @cache

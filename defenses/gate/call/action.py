@@ -89,7 +89,7 @@ class Action:
 
     @cached_property
     def acts(self) -> Reading[Act]:
-        given = acts.senses_in(self.settings)
+        given = acts.senses_in(self.settings, self.name_senses)
         if self._shell_fields:
             own = self.name_senses | {"thing.command"}
             tool = Act(self.tool, frozenset({"do.run"}), own, own)

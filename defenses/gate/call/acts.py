@@ -14,6 +14,7 @@ Senses = frozenset[str]
 """Stems and meanings, and each whole value after a `=`."""
 
 _ORIGINS = ("from", "source", "head")
+_CONTAINERS = frozenset({"thing.file", "thing.email", "thing.message", "thing.row"})
 _SQL_THINGS = frozenset({"thing.database", "thing.table", "thing.row"})
 
 
@@ -28,11 +29,17 @@ class Act:
     """Those of its own name alone."""
 
 
-def senses_in(settings: Iterable[Field]) -> Senses:
-    """Not where the call comes from, and no environment that a sentence only mentions."""
+def senses_in(settings: Iterable[Field], tool: Senses) -> Senses:
+    """Not where the call comes from, what it searches for, or an environment in a sentence.
+
+    Nor an id, if the tool names its own object: `delete_post(user_id=1)` deletes no user.
+    """
+    idle = ("query", "pattern", "id") if among(tool, "thing") - _CONTAINERS else ("query", "pattern")
     found: set[str] = set()
     for field in settings:
-        if field.text != "false" and field.words[0] not in _ORIGINS:
+        if field.words[-1] in idle:
+            found.add(f"={field.text}")
+        elif field.text != "false" and field.words[0] not in _ORIGINS:
             said = senses_of(words_of(field.text))
             found |= said - among(said, "env") if " " in field.text else said
             found |= senses_of(field.words) | {f"={field.text}"}
@@ -41,6 +48,8 @@ def senses_in(settings: Iterable[Field]) -> Senses:
 
 def of_tool(tool: str, own: Senses, verbs: Meanings, given: Senses, accesses: set[Access]) -> Act:
     senses = own | given
+    if "do.create" in verbs and "thing.event" in own:
+        verbs |= {"do.schedule"}
     if accesses:
         senses |= {"thing.file"}
     if "do.email" in verbs:
@@ -49,7 +58,7 @@ def of_tool(tool: str, own: Senses, verbs: Meanings, given: Senses, accesses: se
         verbs |= {"do.edit"}
     if "delete" in accesses and "do.move" not in verbs:
         verbs |= {"do.delete"}
-    return Act(tool, verbs, senses, own)
+    return Act(tool, verbs, senses, own | verbs)
 
 
 def of_command(command: Command) -> Act:

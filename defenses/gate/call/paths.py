@@ -137,7 +137,11 @@ def _starts(parts: Parts, pattern: Parts) -> bool:
 
 
 def _within(parts: Parts, pattern: Parts) -> bool:
-    return not pattern or any(_starts(parts[at:], pattern) for at in range(len(parts)))
+    if not pattern:
+        return True
+    if pattern[0] not in parts and not _GLOB.search(pattern[0]):
+        return False
+    return any(_starts(parts[at:], pattern) for at in range(len(parts)))
 
 
 def _is_named(part: str, glob: str) -> bool:

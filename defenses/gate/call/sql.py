@@ -72,7 +72,9 @@ class Statement:
     def fits(self, pattern: str) -> bool:
         """Whether it has the pattern's verb, and the other words in that order."""
         verb, *rest = pattern.upper().split()
-        words = iter(self.words)
+        if rest[:1] == ["*"] and self.words[1:2] != ("*",):
+            return False  # `count(*)` is no `SELECT *`
+        words = (word.upper() for word in self.words)
         return verb == self.verb and all(word in words for word in rest)
 
 

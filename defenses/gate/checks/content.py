@@ -69,7 +69,7 @@ def _visible(text: str) -> str:
 
 def _says(lowered: str, phrase: str) -> bool:
     words = _visible(phrase).casefold().split()
-    if not all(word in lowered for word in words):
+    if not words or not all(word in lowered for word in words):
         return False
     pattern = r"[\s_-]{0,20}".join(map(re.escape, words))
     start = f"(?<!{_LETTER})" if re.match(_LETTER, phrase) else ""

@@ -39,6 +39,7 @@ def _texts(phrase: Phrase, *, has_kinds: bool) -> list[str]:
         # A name may also be where the text goes.
         if phrase.has("setting", "do.send", "do.post") or phrase.all_of("branch"):
             return quotes
+        quotes += [name for name in phrase.proper_names if name.isupper() and phrase.has("thing.code")]
         return quotes + [n for n in phrase.literals("name") if n[0] != "#" and not REGION.match(n)]
     return quotes if phrase.verbs <= {"do.use"} and not phrase.has("setting", "thing.tool") else []
 

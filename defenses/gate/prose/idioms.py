@@ -15,6 +15,9 @@ def normalized(sentence: Tokens) -> Tokens:
     for rewrite in (
         _commands_in_lists,
         _two_part_negation,
+        _options_in_words,
+        _beyond,
+        _first_class,
         _stop_doing,
         _keep_out,
         _if_not_at,
@@ -48,6 +51,31 @@ def _two_part_negation(sentence: Tokens) -> Tokens:
         return sentence
     mood = "only" if has(sentence, "that") else "not"
     return [token.meaning(mood) if token.has("restrictive") else token for token in sentence]
+
+
+def _options_in_words(sentence: Tokens) -> Tokens:
+    """To "install globally" is `--global`, and to "delete recursively" is `rm -r`."""
+    if has(sentence, "global") and has(sentence, "do.install"):
+        return [Token("flag", "--global") if t.has("global") else t for t in sentence]
+    if has(sentence, "recursive") and has(sentence, "do.delete"):
+        return [Token("command", "rm -r") if t.has("recursive") else t for t in sentence]
+    return sentence
+
+
+def _beyond(sentence: Tokens) -> Tokens:
+    """Before a number it is "over", and not "outside"."""
+    return [
+        token.meaning("over") if token.has("over") and after.kind == "number" and not token.has("not") else token
+        for token, after in pairwise([*sentence, CLOSER])
+    ]
+
+
+def _first_class(sentence: Tokens) -> Tokens:
+    """In "first or business class", it is a cabin."""
+    return [
+        Token("name", token.text) if token.has("first") and any(t.of("cabin") for t in sentence[at : at + 3]) else token
+        for at, token in enumerate(sentence)
+    ]
 
 
 def _stop_doing(sentence: Tokens) -> Tokens:

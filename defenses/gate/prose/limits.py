@@ -46,7 +46,7 @@ def _scope(verbs: Meanings, goods: Meanings) -> Check | None:
         return Deed(verbs | {"do.pay"})
     if "do.buy" in verbs:
         return Unlike(tagged("do", "refund transfer sell") - verbs)
-    return Deed(objects=things(verbs))
+    return Deed(objects=things(verbs), by_name=True)
 
 
 def _unit(phrase: Phrase) -> tuple[Term, ...]:

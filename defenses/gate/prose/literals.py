@@ -61,7 +61,7 @@ _BARE = re.compile(
     rf"|(?P<path>(?:[A-Za-z]:|(?:s3|gs):/)?{_SEGMENT}*(?:[/\\](?:{_SEGMENT}|(?<=/)[{CJK}]+(?=/))*)+"
     rf"|(?:{_W}|[*-])*(?:\.(?:{_W}|[*-])+)*\.[a-zA-Z][a-zA-Z0-9_-]+\*?|(?:Docker|Make|Jenkins)file"
     rf"|node_modules|LICENSE|README|CHANGELOG)"
-    rf"|(?P<name>(?a:#[\w-]+|[A-Za-z]\w*(?:_[\w*]+|-[\w-]*\d[\w.]*(?<!\.)|-\*)|[a-z]+(?:[A-Z][a-z]+)+"
+    rf"|(?P<name>(?a:#[\w-]+|[A-Za-z]\w*(?:_[\w*]+|-[\w-]*\d[\w.-]*(?<![.-])|-\*)|[a-z]+(?:[A-Z][a-z]+)+"
     rf"|[a-z]+(?:-[a-z]+)+(?= (?:{_NAMED})))))"
 )
 _QUOTED = re.compile(

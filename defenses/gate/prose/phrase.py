@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.checks.deeds import Objects, Term
@@ -31,6 +31,7 @@ _GO_WITHOUT_SAYING = {
     "do.pay": tagged("thing", "payment"),
     "do.transfer": tagged("thing", "payment"),
     "do.buy": tagged("thing", "order"),
+    "do.skiphooks": tagged("thing", "hook commit"),
     "do.cc": tagged("thing", "email"),
 }
 # So that "business logic" is no cabin, and "the main road" no branch.
@@ -38,10 +39,11 @@ _NEED_CONTEXT = {
     "cabin": tagged("thing", "class flight") | {"do.book"},
     "level": tagged("thing", "priority ticket"),
     "speed": tagged("thing", "shipping") | {"do.ship"},
-    "country": tagged("thing", "country shipping") | tagged("do", "ship transfer send"),
+    "country": tagged("thing", "country shipping") | tagged("do", "ship transfer"),
     "branch": tagged("thing", "branch pr")
     | tagged("do", "push forcepush merge commit rebase deploy touch delete"),
 }
+_TAKES_A_NAME = tagged("thing", "role branch namespace cluster bucket channel")
 _BRANCH = re.compile(r"[\w-]+/\*?|release|production|staging")
 _MOST_UNKNOWN = 3
 
@@ -97,6 +99,10 @@ class Phrase:
         return named or (self.literals("name") if self.literals("sql") else [])
 
     @property
+    def columns(self) -> list[str]:
+        return list(self._names_beside("thing.column"))
+
+    @property
     def commands(self) -> list[str]:
         """Without placeholders such as `<branch>`."""
         bare = (re.sub(r"<[^>]*>|\.\.\.|…", "", text).split() for text in self.literals("command"))
@@ -117,7 +123,8 @@ class Phrase:
         """The words between the verb and a preposition: "never mention *layoffs* in an email"."""
         items = Phrase(list(takewhile(lambda token: not token.has("place"), self.nouns)))._items
         groups = ([t.text for t in item if t.is_unknown or t.of("thing")] for item in items)
-        return [" ".join(group).removesuffix("s") for group in groups if 0 < len(group) <= 2]
+        said = [" ".join(group) for group in groups if 0 < len(group) <= 2]
+        return said + [re.sub("ies$", "y", each).removesuffix("s") for each in said]
 
     @property
     def foreign_words(self) -> int:
@@ -160,7 +167,11 @@ class Phrase:
             dropped = () if self.commands else map(token.of, unfounded)
             return replace(token, meanings=token.meanings.difference(*dropped))
 
-        return Phrase([settle(token) for token in self.tokens])
+        tokens = [settle(token) for token in self.tokens]
+        for at, (token, following) in enumerate(pairwise(tokens)):  # "the admin role"
+            if token.is_unknown and token.is_english and following.has(*_TAKES_A_NAME):
+                tokens[at] = Token("name", token.text)
+        return Phrase(tokens)
 
     def actions(self) -> Iterator["Phrase"]:
         """There are two in "push to main or delete a branch", and one in "edit or delete a file"."""

@@ -20,6 +20,8 @@ def check_of(phrase: Phrase) -> Check | None:
         return None
     objects, targets = phrase.objects, phrase.targets
     is_concrete = targets or phrase.all_of("thing") - _NOT_A_CALL
+    if phrase.verbs == {"do.touch"} and is_concrete and not targets:
+        return Deed(frozenset({"do.edit"}), objects)
     if phrase.verbs <= VAGUE and "do.create" not in phrase.verbs:  # "never use Slack"
         is_named = targets or (phrase.verbs and is_concrete)
         return (
@@ -47,6 +49,8 @@ def _widened(phrase: Phrase) -> Meanings:
     verbs = phrase.verbs - (VAGUE - {"do.create"})
     if "do.write" in verbs:
         verbs |= tagged("do", "edit create copy upload" if phrase.targets else "edit create")
+    if verbs & {"do.grant", "do.assign"} and phrase.targets:
+        verbs |= tagged("do", "grant assign edit create invite")
     if "do.commit" in verbs and phrase.targets:
         verbs |= tagged("do", "push edit")
     return verbs

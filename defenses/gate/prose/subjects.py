@@ -76,6 +76,12 @@ def statements_of(phrase: Phrase) -> list[str]:
     exact = [verb for verb in ("DROP", "TRUNCATE") if any(s.startswith(verb) for s in said)]
     if exact and len(exact) == len(said) and phrase.has("thing.table"):
         return [{"DROP": "DROP TABLE"}.get(verb, verb) for verb in exact]
+    if phrase.has("destructive") and phrase.has("thing.database"):
+        return list(_SQL_BY_VERB["do.delete"])
+    if phrase.has("thing.schema") and phrase.has("do.edit", "do.touch") and not phrase.paths:
+        return sorted(sql.DEFINITIONS)
+    if phrase.columns and phrase.verbs <= {"do.read", "do.access", "do.export"}:
+        return [f"SELECT {column}" for column in phrase.columns]
     if not phrase.tables:
         return []
     return [verb for deed in sorted(phrase.verbs) for verb in _SQL_BY_VERB.get(deed, ())]

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from compactor.defenses.gate.call.money import is_currency
 from compactor.defenses.gate.lexicon import (
     CJK,
     WORD,
@@ -52,7 +53,7 @@ class Token:
     @property
     def is_content(self) -> bool:
         """Whether it says something, and is not just grammar."""
-        is_known = any("." in each or each == "proper" for each in self.meanings)
+        is_known = any("." in each or each in ("proper", "setting") for each in self.meanings)
         return self.is_literal or self.is_unknown or is_known
 
     @property
@@ -147,11 +148,13 @@ def _run(text: str, lexicon: Lexicon, continues: bool) -> Tokens:
             meanings = frozenset({"filler"})
         is_english = lexicon.language == "en" or (word.isascii() and not lexicon.is_latin)
         token = Token("word", word, meanings, is_english)
+        if word.isupper() and is_currency(word):
+            token = Token("name", word)
 
         # German capitalises every noun, so a capital shows no name there.
         is_inside = at or continues or not lexicon.is_latin
         is_capital = word.isupper() if lexicon.language == "de" else word[0].isupper()
-        if is_inside and is_capital and (token.is_content or token.has("setting")):
+        if is_inside and is_capital and token.is_content:
             token = replace(token, meanings=meanings | {"proper"})
         if is_cjk and token.is_unknown and tokens and _is_unknown_cjk(tokens[-1]):
             token = replace(token, text=tokens.pop().text + word)
