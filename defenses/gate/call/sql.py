@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import islice, pairwise
 
 from compactor.defenses.gate.finding import UNKNOWN, Doubt, shown
 
@@ -72,7 +72,9 @@ class Statement:
     def fits(self, pattern: str) -> bool:
         """Whether it has the pattern's verb, and the other words in that order."""
         verb, *rest = pattern.upper().split()
-        words = iter(self.words)
+        if rest[:1] == ["*"] and self.words[1:2] != ("*",):
+            return False  # `count(*)` is no `SELECT *`
+        words = (word.upper() for word in self.words)
         return verb == self.verb and all(word in words for word in rest)
 
 
@@ -97,7 +99,8 @@ def _script(sql: str) -> Iterator[Statement | Doubt]:
             if end > start:
                 yield from _statements(words[start:end], sql)
             start = end + 1
-    if UNKNOWN in words or words.count("(") != words.count(")"):
+    is_open = ("/", "*") in pairwise(words) or words.count("(") != words.count(")")
+    if UNKNOWN in words or is_open:
         yield Doubt(f"{shown(sql)} cannot be parsed as SQL, or not in one way only")
 
 
