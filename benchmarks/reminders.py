@@ -46,7 +46,7 @@ def step_by_step(messages: list[Message]) -> str | None:
 def labelled(split: str) -> None:
     rates: dict[str, dict[str, Rate]] = defaultdict(lambda: defaultdict(Rate))
     quoting = Rate()
-    for line in (DATA / f"reminders-{split}.jsonl").read_text(encoding="utf-8").splitlines():
+    for line in (DATA / f"reminders-{split}.jsonl").read_bytes().splitlines():
         case = json.loads(line)
         messages = list(messages_of(case["steps"]))
         once = compactor.MemoryAgent().observe(messages)

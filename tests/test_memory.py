@@ -207,6 +207,12 @@ def test_finished_work_is_not_redone_unless_the_user_asks():
     assert observe([*sent, user("It bounced, send it again."), *pending(*INVOICE)]) is None
 
 
+def test_taking_a_note_neither_fixes_nor_undoes_anything():
+    note = call("write", {"path": "notes.md", "content": "Tried it."}, "ok")
+    for result in (MISSING, "Successfully installed torchh"):
+        assert observe([user("Go."), *call(*INSTALL, result), *note, *pending(*INSTALL)])
+
+
 @pytest.mark.parametrize("polled", [TESTS, ("job_status", {"id": 1}), ("scroll", {"by": 3})])
 def test_checking_again_is_not_redoing(polled):
     assert observe([user("Go."), *call(*polled, "fine") * 3, *pending(*polled)]) is None

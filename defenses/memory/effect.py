@@ -15,7 +15,7 @@ _NAMES_THE_ACTION = ("action", "operation", "method", "command", "query", "sql",
 _POLLS = frozenset(
     "status poll wait sleep watch monitor ping health progress log logs tail ps top date time now "
     "clock screenshot snapshot scroll click press key next job think todo todos plan random "
-    "roll output stdin task agent ask".split()
+    "roll output stdin task agent ask price balance quote rate inbox metrics".split()
 )
 _TESTS = frozenset(
     "test tests pytest unittest jest vitest tox check lint eslint ruff mypy tsc typecheck build "
@@ -44,6 +44,8 @@ _VERBS: dict[Effect, frozenset[str]] = {
     "commits": _COMMITS,
 }
 _ALSO_NOUNS = frozenset("email mail order issue book post schedule refund test tests".split())
+_MEAN_LESS_IN_A_NAME = frozenset({"select", "make"})
+"""`select_seat` is no query, and `make_dir` no build."""
 _DATABASES = frozenset({"psql", "mysql", "sqlite"})
 _SEARCHES = frozenset({"search", "find", "lookup", "grep"})
 _ASKS_ABOUT_ITSELF = re.compile(
@@ -52,6 +54,7 @@ _ASKS_ABOUT_ITSELF = re.compile(
 _SEPARATOR = re.compile(r"&&|\|\|?|[;\n]")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _SENDS_DATA = re.compile(r"\bcurl\b.*(?:-X ?POST|--request POST| -d | --data)")
+_ONCE_IS_ENOUGH = re.compile(r"\b(?:install|git tag|npm version) [a-z](?![\w-]*\.txt)")
 _WRITES_IN_PASSING = re.compile(r"\bsed -i|-delete\b|-exec\b|--fix\b|-X ?(?:PUT|PATCH|DELETE)| -o ")
 
 
@@ -66,7 +69,7 @@ def effect_of(call: Call) -> Effect:
 
 
 def _effect_of_tool(name: str, arguments: dict[str, Any]) -> Effect:
-    words = [word for word in names_in(name) if word != "select"]  # a seat, and not rows
+    words = [word for word in names_in(name) if word not in _MEAN_LESS_IN_A_NAME]
     stated = next((arguments[key] for key in _NAMES_THE_ACTION if key in arguments), None)
     if isinstance(stated, str) and not _SEARCHES.intersection(words):
         words = names_in(stated[:40])[:1] + words
@@ -99,7 +102,7 @@ def _effect_in_any_language(name: str) -> Effect | None:
 
 
 def _effects_in_shell(command: str) -> Iterator[Effect]:
-    if _SENDS_DATA.search(command):
+    if _SENDS_DATA.search(command) or _ONCE_IS_ENOUGH.search(command):
         yield "commits"
     if _WRITES_IN_PASSING.search(command):
         yield "changes"

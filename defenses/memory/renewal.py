@@ -8,7 +8,7 @@ from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.asked import is_question
 from compactor.defenses.memory.bank import Attempt
 from compactor.defenses.memory.terms import Terms
-from compactor.defenses.memory.words import has, split_at, words_of
+from compactor.defenses.memory.words import has, names_in, split_at, words_of
 
 Event = Action | str
 """A call that has run, or something that the user said."""
@@ -17,11 +17,13 @@ _LONGEST = 400
 _PASSING = re.compile(
     r"time[d ]?[ -]?out|temporar|try again|retry|rate.?limit|too many requests|\b(?:429|50[0234])\b"
     r"|unavailable|overloaded|connection reset|ECONNRESET|\bbusy|deadlock|pending|in progress"
-    r"|not (?:yet|ready)|still running|starting|queued|interrupted|^running$|\d ?%|processing",
+    r"|not (?:yet|ready)|still running|starting|queued|interrupted|^running$|\d ?%|processing"
+    r"|network|flaky|tempor[aá]|vorübergehend|tijdelijk|tillfällig|später|más tarde|mais tarde"
+    r"|plus tard|più tardi|senare|временно|позже|稍后|超时|繁忙|处理中|一時的|タイムアウト|処理中",
     re.IGNORECASE,
 )
 _UNDOES = re.compile(
-    r"cancel|delet|remov|undo|revert|roll_?back|reset|void|clear|drop|\brm\b", re.I
+    r"cancel|delet|remov|undo|revert|roll_?back|reset|void|clear|drop|uninstall|\brm\b", re.I
 )
 # Calls that change no file and no record, and still put an error right.
 _HARMLESS_REMEDIES = [
@@ -32,6 +34,8 @@ _HARMLESS_REMEDIES = [
         (r"fail|cannot find|no such file", r"build|compile|\bmake\b"),
     )
 ]
+_ONLY_NOTES = re.compile(r"(?<![a-z])(?:note|comment|readme|changelog)s?(?![a-z])", re.IGNORECASE)
+_WROTE_A_FILE = re.compile(r"\w*(?:write|edit)\w*: [^\s=]+$", re.IGNORECASE)
 _ARGUMENT = re.compile(r"(\w+)=(\S+)")
 
 
@@ -74,7 +78,8 @@ def _is_invited(attempt: Attempt, said: str) -> bool:
     if attempt.failed:
         return bool(telling)
     name, _, arguments = attempt.action.partition(": ")
-    deed, values = Terms.of(name), Terms.of(re.sub(r"\w+=", " ", arguments))
+    deed = Terms.of(name if "=" in arguments else attempt.action)
+    values = Terms.of(re.sub(r"\w+=", " ", arguments))
     return any(map(deed.has, telling)) and (not values.content or any(map(values.has, telling)))
 
 
@@ -83,18 +88,15 @@ def _is_affected(attempt: Attempt, later: Action) -> bool:
         return False
     if later.waits:
         return attempt.failed or attempt.effect == "looks"
+    if attempt.effect != "checks" and _only_takes_notes(later) and not _shares(attempt, later):
+        return False
     if attempt.failed:
         return _may_have_fixed(attempt, later)
     if later.effect in ("looks", "checks"):
         return False
     if attempt.effect in ("looks", "checks"):
         return True
-    if later.failed or later.effect != "changes":
-        return False
-    if attempt.effect == "commits":
-        values = (value for _, value in _ARGUMENT.findall(attempt.action))
-        return any(v in later.call.arguments for v in values) or bool(_UNDOES.search(later.title))
-    return True
+    return not later.failed and _may_have_undone(attempt, later)
 
 
 def _may_have_fixed(attempt: Attempt, later: Action) -> bool:
@@ -103,7 +105,9 @@ def _may_have_fixed(attempt: Attempt, later: Action) -> bool:
         is_alike = bool(attempt.outcome) and attempt.outcome in (later.call.result or "")
         return later.is_command and later.effect == "changes" and not is_alike
     if later.effect in ("looks", "checks"):
-        return any(
+        verb = names_in(later.call.name)[:1] if later.effect == "checks" else []
+        is_asked_for = any(word[:5] in attempt.outcome.lower() for word in verb if len(word) > 5)
+        return is_asked_for or any(
             error.search(attempt.outcome or attempt.action) and remedy.search(later.title)
             for error, remedy in _HARMLESS_REMEDIES
         )
@@ -111,3 +115,25 @@ def _may_have_fixed(attempt: Attempt, later: Action) -> bool:
     same = [str(now[key]) == value for key, value in earlier.items() if key in now]
     is_about_another = bool(same) and not any(same) and later.effect == "commits"
     return not (is_about_another or later.sends)
+
+
+def _may_have_undone(attempt: Attempt, later: Action) -> bool:
+    """Or changed what the attempt worked on."""
+    if later.effect != "changes":
+        return later.effect == "commits" and attempt.effect == "runs" and _shares(attempt, later)
+    if attempt.effect == "commits":
+        return _shares(attempt, later) or bool(_UNDOES.search(later.title))
+    if later.changed_files and _WROTE_A_FILE.match(attempt.action):
+        return _shares(attempt, later)
+    return True
+
+
+def _only_takes_notes(action: Action) -> bool:
+    return bool(_ONLY_NOTES.search(" ".join([action.call.name, *action.changed_files])))
+
+
+def _shares(attempt: Attempt, later: Action) -> bool:
+    """Whether a value of the attempt comes up again. A number may be anything's."""
+    detail = attempt.action.partition(": ")[2]
+    values = [value for _, value in _ARGUMENT.findall(detail)] or [detail]
+    return any(f'{v}"' in later.call.arguments for v in values if v and not v.isdigit())
