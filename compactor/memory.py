@@ -10,7 +10,7 @@ from compactor import effects, formats
 from compactor.defenses.memory import lines
 from compactor.defenses.memory.bank import Bank
 from compactor.defenses.memory.scene import Scene
-from compactor.defenses.memory.watch import PERIODIC, Mode, Watch
+from compactor.defenses.memory.watch import PERIODIC, WITHOUT_MODEL, Mode, Watch
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings, InvalidTranscript
@@ -50,12 +50,14 @@ class MemoryAgent:
         if every is not None and (type(every) is not int or every < 1):
             raise InvalidSettings("every: expected a number of messages, 1 or more")
         self._engine = Engine(Settings.without_budget({"model": model, **options}))
-        self._watch = Watch(mode, every or _EVERY, has_model=self._engine.model is not None)
+        self._mode = mode
+        self._every = every or _EVERY
         self._bank = Bank()
 
     def observe(self, messages: Iterable[Any]) -> str | None:
         """One line that the agent should read before its next step, or usually None."""
-        return effects.run(self._observe(messages), self._engine.settings.timeout)
+        work = self._observe(formats.as_list(messages))
+        return effects.run(work, self._engine.settings.timeout)
 
     async def aobserve(self, messages: Iterable[Any]) -> str | None:
         """`observe`, without blocking the event loop."""
@@ -80,10 +82,22 @@ class MemoryAgent:
             raise InvalidSettings(f"{os.fspath(path)}: {error}") from None
         return self
 
-    def _observe(self, messages: Iterable[Any]) -> Work[str | None]:
-        reading = yield from read(messages, self._engine)
+    def _observe(self, messages: list[Any]) -> Work[str | None]:
+        try:
+            return (yield from self._observe_with(self._engine, messages))
+        except InvalidSettings as error:
+            if self._engine.model is None:
+                raise
+            # A key that is revoked in the middle of a run must not stop the agent.
+            line = yield from self._observe_with(_without_model(self._engine), messages)
+            logging.getLogger("compactor").warning(f"{WITHOUT_MODEL}. {error}")
+            return line
+
+    def _observe_with(self, engine: Engine, messages: list[Any]) -> Work[str | None]:
+        reading = yield from read(messages, engine)
         scene = Scene(reading.transcript.steps, reading.ledger, reading.redact.scrub)
-        self._bank, line = yield from self._engine.consult(self._watch.observe(scene, self._bank))
+        watch = Watch(self._mode, self._every, has_model=engine.model is not None)
+        self._bank, line = yield from engine.consult(watch.observe(scene, self._bank))
         return line or None
 
 
@@ -112,3 +126,9 @@ def remind(
             "them first, or pass `hold_calls=True`."
         )
     return reminded or messages
+
+
+def _without_model(engine: Engine) -> Engine:
+    extractor = "builtin" if engine.settings.extractor == "model" else engine.settings.extractor
+    changes = {"model": None, "base_url": None, "extractor": extractor}
+    return Engine(engine.settings.model_copy(update=changes))

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from compactor import MemoryAgent, extract_rules, remind
+from compactor import InvalidSettings, MemoryAgent, extract_rules, remind
 from tests.helpers import RULE, assistant, call, texts, user, work
 
 SILENT = {"silent": True}
@@ -121,6 +121,15 @@ def test_a_model_that_fails_leaves_the_model_free_answer(model, caplog):
     assert MemoryAgent(model, **options).observe(CONFLICT) == expected
     assert asyncio.run(MemoryAgent(model, **options).aobserve(CONFLICT)) == expected
     assert "without its model" in caplog.text
+
+
+@pytest.mark.parametrize("extractor", ["builtin", "model"])
+def test_a_rejected_key_does_not_stop_the_agent(extractor, caplog):
+    def rejected(prompt):
+        raise InvalidSettings("model: it rejected the key")
+
+    assert RULE in MemoryAgent(rejected, extractor=extractor).observe(CONFLICT)
+    assert "rejected the key" in caplog.text
 
 
 def test_an_async_model_works_both_ways():

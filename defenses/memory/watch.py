@@ -19,6 +19,7 @@ from compactor.memo import digest
 Mode = Literal["selective", "always", "passive", "advisor", "retrieval", "repeat", "checkpoint"]
 
 PERIODIC = ("repeat", "checkpoint")
+WITHOUT_MODEL = "The memory agent went on without its model"
 
 _RETRIEVED = 10
 _TIMES_IF_CERTAIN = 3
@@ -150,5 +151,5 @@ def _was_said(line: str, said: Said) -> bool:
 
 
 def _report(failure: ModelFailed, scene: Scene) -> None:
-    message = scene.excerpt(f"The memory agent went on without its model, as {failure}.", 400)
+    message = scene.excerpt(f"{WITHOUT_MODEL}, as {failure}.", 400)
     logging.getLogger("compactor").warning(message)
