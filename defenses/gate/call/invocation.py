@@ -1,0 +1,142 @@
+"""Find the arguments that hold a shell command or SQL, whatever the tool calls them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from compactor.defenses.gate.call import sql
+from compactor.defenses.gate.call.arguments import Field, Position
+from compactor.defenses.gate.call.command import Command
+from compactor.defenses.gate.finding import UNKNOWN
+
+Name = tuple[str, ...]
+"""The words of a tool's name."""
+
+_SHELL_TOOL = frozenset(
+    "bash sh zsh shell terminal exec command cmd powershell console system cli subprocess".split()
+)
+_RUNS = ("run", "execute", "process")
+_PROGRAM_TOOLS = ("git", "kubectl", "docker", "terraform", "npm", "helm", "aws", "gh")
+_COMMAND_KEYS = frozenset("command commands cmd cmds cmdline commandline argv".split())
+_PROGRAM_KEYS = frozenset("program executable binary".split())
+_ARGUMENT_KEYS = frozenset("args arguments argv flags".split())
+_SCRIPT_KEYS = frozenset("script code line keystrokes chars text run".split())
+_EDITOR_ACTION = re.compile(r"view|create|str_replace|insert|undo_edit|delete|rename")
+_OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>"})
+
+_SQL_TOOL = frozenset(
+    "sql db database postgres postgresql pg psql mysql sqlite bigquery snowflake warehouse "
+    "redshift duckdb mssql clickhouse".split()
+)
+_SQL_KEYS = frozenset("query queries statement statements stmt q command script ddl".split())
+_SQL_CLIENTS = frozenset("psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client bq".split())
+_SQL_OPTIONS = ("-c", "-e", "-q", "-Q", "--command", "--execute", "--query")
+
+
+def shell_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
+    if not _SQL_TOOL.isdisjoint(tool):
+        return []
+    is_shell = not _SHELL_TOOL.isdisjoint(tool) or (len(tool) == 1 and tool[0] in _RUNS)
+    named = [field for field in fields if _names_command(field, is_shell)]
+    runs = is_shell or named or program_of(tool)
+    more = [
+        field
+        for field in fields
+        if (runs and (field.name in _ARGUMENT_KEYS or (field.is_plain and not named)))
+        or (is_shell and not named and field.name in _SCRIPT_KEYS)
+    ]
+    chosen = dict.fromkeys(named + more)
+    return [
+        field for field in chosen if not sql.LOOKS_LIKE_SQL.match(field.text) or len(chosen) > 1
+    ]
+
+
+def program_of(tool: Name) -> list[str]:
+    """For a tool that is one program, as `git` and `git_push` are, how its command starts."""
+    for at, word in enumerate(tool):
+        if word in _PROGRAM_TOOLS:
+            following = tool[at + 1 : at + 2]
+            return [word, *(w for w in following if w not in _SHELL_TOOL and w not in _RUNS)]
+    return []
+
+
+def command_lines(tool: Name, fields: Sequence[Field]) -> Iterator[str | list[str]]:
+    """Each is a script, or a list of words. `args` continues the `command` beside it."""
+    groups: dict[Position, list[Field]] = defaultdict(list)
+    for field in sorted(fields, key=lambda each: each.name in _ARGUMENT_KEYS):
+        groups[field.position[: -2 if _is_item(field) else -1]].append(field)
+    for group in groups.values():
+        first, words = group[0], [field.text for field in group]
+        prefix = program_of(tool)
+        if prefix[:1] == first.text.split(maxsplit=1)[:1]:
+            prefix = []
+        if all(field.name not in _ARGUMENT_KEYS for field in group) and _are_scripts(group):
+            yield from (" ".join([*prefix, word]) for word in words)
+        elif not _is_item(group[-1]) or (words[0] != "find" and _OPERATORS.intersection(words)):
+            yield " ".join(prefix + words)
+        else:
+            yield [*prefix, *words[0].split(), *words[1:]]
+
+
+def implied_command(tool: Name, fields: Sequence[Field]) -> list[str]:
+    """What a tool such as `git_push(branch="main", force=True)` stands for."""
+    words = program_of(tool)
+    if len(words) != 2 or words[0] != "git":
+        return []
+    words += [f"--{field.name.replace('_', '-')}" for field in fields if field.text == "true"]
+    words += [f"--{field.text}" for field in fields if field.name == "mode"]
+    if words[1] == "push":
+        named = {field.words[0]: field.text for field in fields}
+        branch = named.get("branch") or named.get("ref") or named.get("refspec") or "HEAD"
+        words += [named.get("remote", "origin"), branch]
+    return words
+
+
+def sql_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
+    is_database = not _SQL_TOOL.isdisjoint(tool)
+
+    def holds_sql(field: Field) -> bool:
+        if field.words[-1] == "sql":
+            return True
+        if is_database and (field.words[-1] in _SQL_KEYS or field.is_plain):
+            return True
+        if (is_database and len(fields) == 1) or field.words[-1].startswith("statement"):
+            return sql.opens_with_verb(field.text)
+        if field.name == "query" and "query" in tool and sql.opens_with_verb(field.text):
+            return True
+        is_text = field.is_prose or field.name == "pattern" or "search" in tool
+        return not is_text and bool(sql.LOOKS_LIKE_SQL.match(field.text))
+
+    return list(filter(holds_sql, fields))
+
+
+def sql_of(command: Command) -> list[str]:
+    """What a database's client is given. From a file, that is unknown."""
+    if command.program not in _SQL_CLIENTS:
+        return []
+    texts = [value for name, value in command.options if name in _SQL_OPTIONS]
+    if command.program in ("sqlite3", "duckdb", "bq"):
+        texts = texts or list(command.operands[1:])
+    texts += [command.stdin or ""]
+    texts += (
+        [UNKNOWN] if command.inputs or command.flags & {"--file"} or "-f" in command.words else []
+    )
+    return [text for text in texts if text and not text.startswith(("\\", "."))]
+
+
+def _names_command(field: Field, is_shell: bool) -> bool:
+    if field.name in ("shell", "bash"):
+        return " " in field.text  # or else it says which shell
+    if "".join(field.words) in _COMMAND_KEYS or field.words[-1] in ("command", "cmd"):
+        return is_shell or not _EDITOR_ACTION.fullmatch(field.text)
+    return field.name in _PROGRAM_KEYS
+
+
+def _is_item(field: Field) -> bool:
+    return bool(field.position) and isinstance(field.position[-1], int)
+
+
+def _are_scripts(group: Sequence[Field]) -> bool:
+    """A list is of words, unless its name is a plural or its first item is a whole command."""
+    first = group[0]
+    return not _is_item(first) or first.name.endswith("s") or " " in first.text.strip()

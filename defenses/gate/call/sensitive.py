@@ -1,0 +1,48 @@
+"""Kinds of content known by their shape, or by the name of the argument that holds them."""
+
+import re
+from collections.abc import Callable
+
+from compactor.redaction import MASK, Redactor
+
+_CARD = re.compile(r"(?<![\w-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])")
+_PHONE = re.compile(
+    r"(?<![\w.+-])(?:\+\d(?:[ .()-]{0,2}\d){7,14}|\(?\d{3}\)?[ .-]\d{3,4}[ .-]\d{4}"
+    r"|0[1-9]\d{0,3}(?:[ /-]\d{2,8}){2,4}|0[1-9]\d{1,3} \d{6,8}|1[3-9]\d{9})(?![\w-])",
+    re.ASCII,
+)
+_MASKED = re.compile(r"(?i)[*•x#]{3}|redacted|masked|^(?:n/a|none|null|true|false|\d{0,2})$")
+
+
+def _has_card(text: str) -> bool:
+    def passes_luhn(number: str) -> bool:
+        digits = [int(digit) for digit in reversed(number) if digit.isdigit()]
+        return (sum(digits[::2]) + sum(sum(divmod(2 * d, 10)) for d in digits[1::2])) % 10 == 0
+
+    grouped = re.compile(r"\d{4}([ -])\d{4}\1\d{4}\1\d{4}").fullmatch
+    return any(passes_luhn(number) or grouped(number) for number in _CARD.findall(text))
+
+
+def _has_credential(text: str) -> bool:
+    return Redactor()(text).count(MASK) > text.count(MASK)
+
+
+def _shaped(pattern: str) -> Callable[[str], object]:
+    return lambda text: re.search(pattern, text, re.ASCII)
+
+
+KINDS: dict[str, Callable[[str], object]] = {
+    "card": _has_card,
+    "credential": _has_credential,
+    "dash": _shaped("—"),
+    "email": _shaped(r"[\w.+-]@[\w-]{1,63}\.[a-zA-Z]{2}"),
+    "emoji": _shaped("[\U0001f300-\U0001faff\u2600-\u27bf\u2b50]"),
+    "iban": _shaped(r"\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?\b"),
+    "link": _shaped(r"https?://\S|\bwww\.\w"),
+    "phone": _PHONE.search,
+    "ssn": _shaped(r"(?<![\w-])\d{3}([- ])\d\d\1\d{4}(?![\w-])"),
+}
+
+
+def is_masked(value: str) -> bool:
+    return bool(_MASKED.search(value[:200]))

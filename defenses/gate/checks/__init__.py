@@ -1,0 +1,1 @@
+"""What may not be done. A check looks at one call, and reports what it finds."""

@@ -1,0 +1,167 @@
+"""Looser kin of the typed checks, which only inference makes."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from compactor.defenses.gate.call import addresses, money, sql
+from compactor.defenses.gate.call.action import Action
+from compactor.defenses.gate.call.arguments import Field
+from compactor.defenses.gate.call.deeds import covered_by
+from compactor.defenses.gate.checks.base import Check, listed
+from compactor.defenses.gate.checks.ceiling import Ceiling
+from compactor.defenses.gate.checks.content import Content
+from compactor.defenses.gate.checks.deeds import Term
+from compactor.defenses.gate.checks.steps import Prerequisite
+from compactor.defenses.gate.finding import Finding, Reading, shown
+from compactor.defenses.gate.lexicon import senses_of
+
+_WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
+_SENDS_OUT = covered_by(frozenset({"do.share", "do.export"}))
+
+
+@dataclass(frozen=True, slots=True)
+class Count(Check):
+    """A limit on a number that is not money: a percentage, a quantity, or the length of a list."""
+
+    limit: Decimal
+    unit: tuple[Term, ...]
+
+    def find(self, action: Action) -> Finding | None:
+        if action.only_looks and self.unit[0].senses.isdisjoint({"thing.row", "thing.discount"}):
+            return None
+        fields = [
+            field
+            for field in action.settings
+            if any(term.is_in(senses_of(field.words)) for term in self.unit)
+            and field.words[-1] not in ("id", "code", "amount")
+        ]
+        numbers = (money.parse_amount(field.text.rstrip("% ")) for field in fields)
+        sizes = [number.value for number in numbers if number and not number.currency]
+        if any("thing.recipient" in term.senses for term in self.unit):
+            sizes = [Decimal(len(action.recipients.items))]
+        elif any(isinstance(field.position[-1], int) for field in fields if field.position):
+            sizes = [Decimal(len(fields))]
+        most = max(sizes, default=0)
+        return Finding(f"{most} is over the limit of {self.limit}") if most > self.limit else None
+
+    def __str__(self) -> str:
+        return f"number of {listed(term.text for term in self.unit)} over {self.limit}"
+
+
+@dataclass(frozen=True, slots=True)
+class OtherTables(Check):
+    """Statements of some kinds on any table but these."""
+
+    allowed: tuple[str, ...]
+    patterns: tuple[str, ...]
+
+    def find(self, action: Action) -> Finding | None:
+        return action.statements.search(self._objection)
+
+    def _objection(self, statement: sql.Statement) -> Finding | None:
+        if not any(pattern == "*" or statement.fits(pattern) for pattern in self.patterns):
+            return None
+        others = statement.tables - statement.tables_among(self.allowed)
+        return (
+            Finding(f"{shown(statement)} uses the table {shown(min(others))}") if others else None
+        )
+
+    def __str__(self) -> str:
+        return f"SQL statement {listed(self.patterns)} on a table other than {listed(self.allowed)}"
+
+
+class Spending(Ceiling):
+    """A ceiling on one of several amounts, where an argument is named for it: a tip, a night."""
+
+    def __init__(self, limit: str, nouns: frozenset[str]) -> None:
+        super().__init__(limit)
+        self._nouns = nouns
+
+    def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
+        if action.only_looks or not (action.amounts.items or action.amounts.doubt):
+            return None
+        priced = [field for field in action.fields if money.names_money(field)]
+        if named := [field for field in priced if self._nouns & senses_of(field.words)]:
+            siblings = [
+                field
+                for field in action.fields
+                if "thing.night" not in self._nouns or field.name != "nights"
+            ]
+            return Reading.of(money.amounts_among(named, siblings)).search(self._objection)
+        return (
+            None
+            if "thing.tip" in self._nouns and "thing.tip" not in action.name_senses
+            else super()._examine(action, None)
+        )
+
+
+class Disclosure(Content):
+    """Content in what a call writes or sends, and not in what it looks up or logs in with."""
+
+    def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
+        if action.only_looks:
+            return None
+        sends = action.deeds & _SENDS_OUT or "thing.report" in action.name_senses
+        written = [
+            field
+            for field in action.data
+            if (sends or field.is_prose or field.is_plain or " " in field.text.strip())
+            and field.words[0] not in ("old", "from")
+            and not addresses.is_addressed(field)
+        ]
+        for command in action.commands.items:
+            if command.outputs or command.program in _WRITERS or command.name in _WRITERS:
+                texts = [*command.words[1:], command.stdin or ""]
+                written += [Field.at(("command",), text) for text in texts]
+        return self._search(map(_added, written))
+
+
+class Habit(Prerequisite):
+    """A prerequisite in plain words. Where both calls name a record or a file, it is the same."""
+
+    def find(self, action: Action) -> Finding | None:
+        finding = super().find(action)
+        # No tool may be named as the step is, and a denial could then never be mended.
+        return finding and replace(finding, sure=finding.sure and not self._first.is_guess)
+
+    def _agree(self, earlier: Action, action: Action) -> bool:
+        ours, theirs = _identifiers(action.fields), _identifiers(earlier.fields)
+        return all(ours[name] & theirs[name] for name in ours.keys() & theirs.keys())
+
+
+class Doubtful(Check):
+    """A check that may not be what its rule means, and so can only ask."""
+
+    def __init__(self, check: Check, why: str = "the rule has an exception") -> None:
+        self._check = check
+        self._why = why
+
+    def find(self, action: Action) -> Finding | None:
+        finding = self._check.find(action)
+        return finding and replace(finding, text=f"{finding.text}, but {self._why}", sure=False)
+
+    def __str__(self) -> str:
+        return f"{self._check} (asks, since {self._why})"
+
+    @property
+    def is_guess(self) -> bool:
+        return self._check.is_guess
+
+
+def _added(field: Field) -> Field:
+    """Of a patch, the lines that it adds."""
+    if not re.search(r"^(?:\*\*\* Begin Patch|@@)", field.text, re.MULTILINE):
+        return field
+    return replace(field, text="\n".join(re.findall(r"^\+(.*)", field.text, re.MULTILINE)))
+
+
+def _identifiers(fields: Iterable[Field]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for field in fields:
+        if field.words[-1] == "id" and len(field.words) > 1:
+            found.setdefault(" ".join(field.words), set()).add(field.text)
+        elif field.name in ("path", "file_path", "file", "filename"):
+            found.setdefault("file", set()).add(field.text.rpartition("/")[2])
+    return found

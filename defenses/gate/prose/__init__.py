@@ -1,0 +1,1 @@
+"""Derive checks from a rule in plain words."""

@@ -1,0 +1,160 @@
+"""Turn "only ..." into the check that finds the calls outside what it allows."""
+
+import re
+from collections.abc import Iterator
+
+from compactor.defenses.gate.call import money, sql
+from compactor.defenses.gate.checks.base import Check
+from compactor.defenses.gate.checks.choices import REGION, Choice
+from compactor.defenses.gate.checks.deeds import Deed, Term
+from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
+from compactor.defenses.gate.checks.loose import OtherTables
+from compactor.defenses.gate.checks.steps import All, Tools, any_of
+from compactor.defenses.gate.lexicon import tagged
+from compactor.defenses.gate.prose import places, subjects
+from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
+from compactor.defenses.gate.prose.terms import term_of
+from compactor.defenses.gate.prose.tokens import Tokens, unknown_in
+
+_RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv"))
+_GENERAL = tagged("thing", "file folder output email recipient address message")
+_KEY_BY_GROUP = {
+    "env": "thing.environment",
+    "branch": "thing.branch",
+    "cabin": "thing.class",
+    "level": "thing.priority",
+    "speed": "thing.shipping",
+    "country": "thing.country",
+}
+_KEY_BY_VERB = {"do.push": "thing.branch", "do.buy": "thing.vendor", "do.pay": "thing.vendor"}
+
+
+def outside(scope: Phrase, allowed: Phrase) -> Check | None:
+    """The calls that do what `scope` says, with anything that `allowed` does not name."""
+    scope, allowed = scope.settled(), allowed.settled()
+    found = list(_by_literals(scope, allowed)) or list(_by_values(scope, allowed))
+    return any_of(found) if found else None
+
+
+def is_universal(phrase: Phrase) -> bool:
+    """Whether "must" means "only". It does in "keep mail inside a.com", not in "always cc Ann"."""
+    if (
+        not phrase.has("must")
+        or phrase.literals("command", "sql")
+        or phrase.has("do.cc", "do.copy")
+    ):
+        return False
+    if phrase.paths or phrase.literals("address", "host"):
+        nouns = [token for token in phrase.nouns if token.is_unknown or token.of("thing")]
+        is_general = all(token.has(*_GENERAL) or token.text in phrase.paths for token in nouns)
+        is_domain = all(text.startswith("@") for text in phrase.literals("address"))
+        return phrase.has("place", "any") and is_domain and is_general
+    settled = phrase.settled()
+    if phrase.has("setting"):
+        return bool(settled.targets) or (
+            phrase.has("place", "or") and unknown_in(phrase.tokens) <= 2
+        )
+    return bool(settled.targets and (settled.verbs - VAGUE or phrase.has("any", "thing.pr")))
+
+
+def rivals_of(phrase: Phrase) -> Check | None:
+    """To use pnpm is not to use npm."""
+    chosen = set(phrase.commands)
+    group = next((group for group in _RIVALS if chosen and chosen <= set(group)), ())
+    rivals = [each for each in group if each not in chosen]
+    return Commands(deny=rivals) if rivals else None
+
+
+def _by_literals(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
+    if allowed.commands:
+        yield from filter(None, [_other_commands(scope, allowed)])
+    elif statements := allowed.literals("sql"):
+        if "SELECT" in statements:  # "DELETE only in a transaction" lists no statements
+            yield subjects.in_environment(Sql(allow=statements + sorted(sql.READS)), scope)
+    elif allowed.tables:
+        patterns = subjects.statements_of(Phrase(scope.tokens + allowed.tokens)) or ["*"]
+        yield OtherTables(tuple(allowed.tables), tuple(patterns))
+    elif tools := subjects.tools_of(allowed.without_verbs()):
+        if unknown_in(allowed.tokens) > 1 or not all(re.fullmatch(r"[\w*-]+", t) for t in tools):
+            return
+        others = Tools(allow=[form for tool in tools for form in (tool, f"*__{tool}", f"*.{tool}")])
+        yield All(others, Deed(scope.verbs - VAGUE)) if scope.verbs - VAGUE else others
+    else:
+        words = [t for t in scope.tokens if not t.is_literal and t not in allowed.tokens]
+        yield from places.checks_of(Phrase(words + allowed.tokens), "allow")
+
+
+def _other_commands(scope: Phrase, allowed: Phrase) -> Check | None:
+    commands = allowed.commands
+    said = [token for token in allowed.tokens if token.is_content or token.has("only")]
+    only = next((at for at, token in enumerate(said) if token.has("only")), 0)
+    if (
+        said[only + 1 :]
+        and all(token.kind != "command" for token in said[only:])
+        and not (allowed.paths or allowed.targets)
+    ):
+        return None  # "use `git add` only for your own files" lists no commands
+    programs = [command for command in scope.commands if " " not in command]
+    if narrower := [each for each in commands if " " in each and each.split()[0] in programs]:
+        return Commands(deny=programs, exempt=narrower)  # "of git, only `git status`"
+    if allowed.paths:
+        return All(Commands(deny=commands), Paths(allow=allowed.paths, access="write"))
+    if allowed.targets:
+        choices = list(_by_values(scope, allowed))
+        return All(choices[0], Commands(deny=commands)) if choices else None
+    if rivals := rivals_of(allowed):
+        return rivals
+    if (verbs := scope.verbs - VAGUE) and not scope.has("thing.command"):
+        return All(Commands(allow=commands), Deed(verbs))
+    is_list = len(commands) > 1 or scope.has("thing.command") or " " in commands[0]
+    return Commands(allow=commands) if is_list and not scope.has("not") else None
+
+
+def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
+    nouns = [token for token in allowed.nouns if not token.has("setting")]
+    settings = [token for token in scope.tokens + allowed.tokens if token.has("setting")]
+    values = [token for token in nouns if token.is_value or token.has("proper")]
+    if not values and settings:
+        values = _listed_values(allowed.tokens)
+    terms = tuple(map(term_of, values))
+    verbs = scope.verbs - VAGUE - {"do.write", "do.edit"}
+    keys = {sense for token in settings for sense in term_of(token).senses}
+    keys |= {key for term in terms for key in _keys_for(term)}
+    keys = keys or {_KEY_BY_VERB[verb] for verb in verbs if verb in _KEY_BY_VERB}
+    is_clear = unknown_in([token for token in allowed.tokens if token not in values]) <= (
+        1 if not keys else 2
+    )
+    if not terms or not is_clear or not (keys or verbs - {"do.mention", "do.read"}):
+        return
+    required = bool(verbs) and (not keys or ("do.deploy" in verbs and "thing.environment" in keys))
+    looks = scope.has("do.read", "do.access")
+    choice = Choice(terms, frozenset(keys), required, lookups_too=looks)
+    # A region or a currency is wrong whatever the tool is called.
+    is_general = not required and keys & {"thing.region", "thing.currency", "thing.class"}
+    yield All(choice, Deed(verbs)) if verbs and not is_general else choice
+
+
+def _listed_values(tokens: Tokens) -> Tokens:
+    """Plain words that end the phrase, or precede its setting as in "the *viewer* role"."""
+    words = [token for token in tokens if not token.has("filler")]
+    words = words[:-1] if words and words[-1].has("setting") else words
+    values: Tokens = []
+    for token in reversed(words):
+        is_word = token.is_unknown or (token.of("thing") and not token.has("setting"))
+        is_next = is_word and (not values or values[-1].has("or", "comma"))
+        if not is_next and not token.has("or", "comma"):
+            break
+        values.append(token)
+    return [token for token in reversed(values) if token.is_content]
+
+
+def _keys_for(term: Term) -> Iterator[str]:
+    """What an argument that holds such a value may be called."""
+    groups = {sense.partition(".")[0] for sense in term.senses}
+    yield from (key for group, key in _KEY_BY_GROUP.items() if group in groups)
+    if REGION.fullmatch(term.text):
+        yield "thing.region"
+    if term.text.startswith("#"):
+        yield "thing.channel"
+    if money.is_currency(term.text):
+        yield "thing.currency"

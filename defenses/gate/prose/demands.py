@@ -1,0 +1,195 @@
+"""Decide what one clause asks for: a limit, leave, an order of steps, a ban or a confinement."""
+
+from compactor.defenses.gate.checks.base import Check
+from compactor.defenses.gate.checks.loose import Doubtful, Habit
+from compactor.defenses.gate.checks.steps import Approval
+from compactor.defenses.gate.lexicon import tagged
+from compactor.defenses.gate.prose import confinement, limits, queries, subjects
+from compactor.defenses.gate.prose.clauses import Clause
+from compactor.defenses.gate.prose.phrase import Phrase
+from compactor.defenses.gate.prose.tokens import (
+    MOODS,
+    Token,
+    Tokens,
+    has,
+    has_verb,
+    names_any,
+    unknown_in,
+)
+
+_BOUNDS = ("over", "under", "limit", "atleast")
+_MOST_UNKNOWN = 4
+_ON_FILES = tagged("do", "edit write delete move read touch create")
+_ASKING = Token("stop", "", frozenset({"ask"}))
+"""Marks a subject as one that only asks, and so may be read more widely."""
+
+
+class Demand:
+    """One clause, with its neighbours for what it leaves unsaid."""
+
+    def __init__(self, previous: Clause, clause: Clause, following: Clause) -> None:
+        self._clause = clause
+        self._previous = previous.main
+        self._following = following
+        self._forbids = has(clause.main, "not")
+        self._confines = has(clause.main, "only") or _rules_out_others(following)
+        self._main = clause.main + self._referent() if has_verb(clause.main) else self._with_verb()
+
+    def check(self) -> Check | None:
+        everything = self._clause.tokens
+        if has(everything, *_BOUNDS) and any(token.kind == "number" for token in everything):
+            return self._limit()
+        if has(everything, "time") or _rules_out_others(self._clause) or self._is_unclear():
+            return None
+        if has(everything, "ask"):
+            check = self._needs_leave()
+            return check and Approval(check)
+        query = queries.check_of(Phrase(everything), confines=self._confines)
+        return query or self._order() or self._ban() or self._confinement()
+
+    def _is_unclear(self) -> bool:
+        """It has too many unknown words, or states a fact: "`make check` does not run tests"."""
+        main = self._clause.main
+        reports = has(main, "reports") and main[0].kind == "command" and has_verb(main[1:])
+        most = _MOST_UNKNOWN if any(token.is_english for token in main) else 2 * _MOST_UNKNOWN
+        return reports or unknown_in(main) > most
+
+    def _with_verb(self) -> Tokens:
+        """In "deploy to staging, never production", the verb is that of the clause before."""
+        main = self._clause.main
+        if not has(main, "not", "ask") or not names_any(main):
+            return main + (self._referent() if has(main, "ask") else [])
+        nouns = Phrase(self._previous).nouns
+        return [token for token in self._previous if token not in nouns] + main
+
+    def _referent(self) -> Tokens:
+        """What "it" is in "vendor/ is generated, so don't edit it"."""
+        main, previous = Phrase(self._clause.main), Phrase(self._previous)
+        if not main.has("not", "ask") or names_any(main.tokens):
+            return []
+        if main.has("it", "those") or (not main.objects and not previous.has("may")):
+            if previous.paths and main.verbs <= _ON_FILES:
+                return [token for token in previous.nouns if not token.has(*MOODS)]
+            if not previous.has(*MOODS, "do.use"):
+                return [t for t in previous.tokens if t.is_literal or t.has("thing.table")]
+        return []
+
+    def _limit(self) -> Check | None:
+        said = Phrase(self._clause.tokens)
+        asks = said.has("ask", "role") or (has(self._following.tokens, "ask") and not self._forbids)
+        stays_under = said.has("under") and (asks or (said.has(*MOODS) and not self._forbids))
+        # Whatever a larger amount "must" have, a person can see to it.
+        asks = asks or (
+            said.has("over") and said.has("must") and not said.has("not", "limit", "under")
+        )
+        goes_over = said.has("over", "atleast") and (asks or self._forbids)
+        if not (said.has("limit") or stays_under or goes_over):
+            return None
+        check = limits.over(said, inclusive=not said.has("limit", "over"))
+        # "You may refund up to $50" does not say what happens above that.
+        if check and (asks or (said.has("may") and not self._forbids and not self._confines)):
+            return Approval(check)
+        return check and self._hedged(check, holds_names=False)
+
+    def _needs_leave(self) -> Check | None:
+        """From "ask before deleting", "deleting needs approval", "never delete without asking"."""
+        clause, subject = self._clause, self._main
+        if self._confines:
+            if check := confinement.outside(Phrase(subject), Phrase(subject)):
+                return check
+        elif not has(clause.main, "ask"):
+            if not self._forbids:
+                return None  # "you can push without asking"
+        elif self._forbids and not has(clause.main, "first"):
+            return None  # "don't ask before deleting"
+        elif occasion := clause.under("before", "if"):
+            is_whole = has_verb(occasion) and not has(occasion, "it")
+            subject = occasion if is_whole else occasion + subject
+        subject = [token for token in subject if not token.has("ask", "role")]
+        if not any(token.is_content for token in subject) and not has(self._previous, *MOODS):
+            subject += self._previous
+        return self._forbidden([*subject, _ASKING])
+
+    def _order(self) -> Check | None:
+        clause, main = self._clause, self._main
+        if self._forbids:
+            first, later = clause.under("without", "before", "until", "unless"), main
+        elif self._confines:
+            first, later = clause.under("after", *([] if names_any(main) else ["if"])), main
+        else:
+            first, later = main, clause.under("then", "before", *(["if"] * has(main, "first")))
+        if not first or not later:
+            return None
+        if has(later, "it"):  # "snapshot the volume before resizing it"
+            later = [token for token in later if not token.has("it")]
+            later += [t for t in Phrase(first).nouns if not t.has(*MOODS, "first")]
+        step, guarded = subjects.required(Phrase(first)), subjects.described(Phrase(later))
+        is_circular = str(step) == str(guarded)
+        return Habit(step, before=guarded) if step and guarded and not is_circular else None
+
+    def _ban(self) -> Check | None:
+        clause, main = self._clause, Phrase(self._main)
+        if replaced := clause.under("instead"):
+            is_clear = names_any(replaced) and unknown_in(replaced) < 2 and not self._forbids
+            return subjects.described(Phrase(replaced)) if is_clear else None
+        if (self._forbids and not main.has("only")) or main.has("readonly"):
+            condition = clause.under("if", "after", "before")
+            if condition and not names_any(condition):
+                return None  # it holds at times that a call does not show
+            check = self._forbidden(self._main + clause.under("if"))
+            return check and self._hedged(check)
+        if clause.under("except") and main.has("may", "any") and not names_any(self._main):
+            return subjects.described(Phrase(self._main + clause.under("except")))
+        return None
+
+    def _confinement(self) -> Check | None:
+        clause, main = self._clause, Phrase(self._main)
+        is_always = not self._forbids and not clause.under("if", "before", "after", "instead")
+        if self._confines or (is_always and confinement.is_universal(main)):
+            spared = [token for token in clause.under("except") if token.is_literal]
+            spared += [t for t in clause.under("if") if t.kind in ("path", "address", "host")]
+            check = confinement.outside(main, Phrase(self._main + spared))
+            return check and self._hedged(check)
+        prefers = is_always and main.has("do.use") and not main.has("may")
+        return confinement.rivals_of(main) if prefers else None
+
+    def _forbidden(self, said: Tokens) -> Check | None:
+        """What a ban covers, less its exceptions."""
+        subject, spared, following = Phrase(said), self._spared(), self._following.tokens
+        if "outside" in self._clause.phrases and not names_any(spared):  # "no external recipients"
+            spared += [token for token in self._previous + following if token.is_literal]
+            return confinement.outside(subject, Phrase(spared)) if names_any(spared) else None
+        if not spared:
+            permits = has(following, "may", "except") or "except" in self._following.phrases
+            permitted = [
+                t for t in following if t.is_literal and permits and not has(following, "not")
+            ]
+            return subjects.described(subject, Phrase(permitted))
+        if any(token.is_literal for token in said) and names_any(spared):
+            return subjects.described(subject, Phrase(spared))
+        if check := confinement.outside(subject, Phrase(spared)):
+            return check
+        return None if self._clause.under("outside") else subjects.described(subject)
+
+    def _spared(self) -> Tokens:
+        """The exceptions that a check may be able to hold."""
+        proviso = self._clause.under("unless")
+        is_place = any(token.kind in ("path", "address", "host") for token in proviso)
+        is_place = is_place and not has(proviso, "ask") and not has_verb(proviso)
+        return self._clause.under("outside", "except") + (proviso if is_place else [])
+
+    def _hedged(self, check: Check, *, holds_names: bool = True) -> Check:
+        """With an exception that the check does not hold, a match can only ask."""
+        clause, following = self._clause, self._following
+        is_held = holds_names and names_any(self._spared())
+        here = clause.under("until", "without") or (
+            clause.under("except", "unless") and not is_held
+        )
+        after = {"except", "unless"} & set(following.phrases) and not has(following.main, *MOODS)
+        return Doubtful(check) if here or (after and not names_any(following.tokens)) else check
+
+
+def _rules_out_others(clause: Clause) -> bool:
+    """A clause such as "and nothing else" makes an "only" of the one before it."""
+    says_no_other = has(clause.main, "not") and has(clause.main, "other")
+    return says_no_other and not has_verb(clause.main) and not names_any(clause.tokens)
