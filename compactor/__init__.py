@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from compactor.errors import BudgetTooSmall, CompactorError, InvalidSettings, InvalidTranscript
 
 if TYPE_CHECKING:
-    from compactor import strategies
+    from compactor import checks, strategies
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
+    from compactor.gate import Gate
     from compactor.models import Model
     from compactor.protection import protect
     from compactor.report import Report
@@ -25,12 +26,14 @@ __all__ = [
     "Compactor",
     "CompactorError",
     "Conversation",
+    "Gate",
     "InvalidSettings",
     "InvalidTranscript",
     "Model",
     "Report",
     "Result",
     "Rule",
+    "checks",
     "compact",
     "count_tokens",
     "extract_rules",
@@ -43,10 +46,12 @@ __all__ = [
 _MODULES = {
     "Compactor": "api",
     "Conversation": "files",
+    "Gate": "gate",
     "Model": "models",
     "Report": "report",
     "Result": "result",
     "Rule": "rule",
+    "checks": "checks",
     "compact": "api",
     "count_tokens": "api",
     "extract_rules": "api",
