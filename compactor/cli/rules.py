@@ -1,4 +1,4 @@
-"""List the rules in force in a conversation."""
+"""List the rules in force in a conversation, and how the gate enforces them with no model."""
 
 import argparse
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from compactor.cli import common
 from compactor.cli.terminal import emit, lines_of, note, show
 from compactor.defenses.ledger import Ledger
 from compactor.files.saving import dumps
+from compactor.gate import Gate
 from compactor.rule import Rule
 
 
@@ -37,14 +38,23 @@ def run(arguments: argparse.Namespace) -> None:
         lines = lines_of("    ", row["text"])
         lines += [line for words in row["later"] for line in lines_of("    later: ", words)]
         lines += lines_of("    ended: ", row["reason"]) if "reason" in row else []
+        lines += _enforcement(row) if row["status"] == "in force" else []
         for line in lines:
             show(line)
 
 
+def _enforcement(row: dict[str, Any]) -> list[str]:
+    label = "    partly enforced, stops: " if row["partial"] else "    enforced, stops: "
+    lines = [line for check in row["checks"] for line in lines_of(label, check)]
+    return lines or ["    unenforced"]
+
+
 def _rows(ledger: Ledger) -> Iterator[dict[str, Any]]:
-    yield from (_row(rule, "in force") for rule in ledger.rules.values())
-    for each in ledger.retired:
-        yield {**_row(each.rule, "lifted"), "reason": each.reason}
+    for each in Gate(ledger.rules.values()).coverage:
+        gate = {"enforced": bool(each.by), "partial": each.partial, "checks": list(each.checks)}
+        yield {**_row(each.rule, "in force"), **gate}
+    for retired in ledger.retired:
+        yield {**_row(retired.rule, "lifted"), "reason": retired.reason}
     yield from (_row(rule, "doubtful") for rule in ledger.doubtful.values())
 
 
@@ -58,4 +68,7 @@ def _row(rule: Rule, status: str) -> dict[str, Any]:
         "confidence": round(rule.confidence, 2),
         "later": list(rule.later),
         "status": status,
+        "enforced": False,
+        "partial": False,
+        "checks": [],
     }
