@@ -116,7 +116,10 @@ def report_time(name: str, calls: Sequence[Call], gate: compactor.Gate) -> None:
 
 def report_cold_start(rules: Sequence[str]) -> None:
     command = [sys.executable, "-c", COLD_START]
-    runs = [float(subprocess.check_output(command, input=json.dumps(rules), text=True)) for _ in range(5)]
+    runs = [
+        float(subprocess.check_output(command, input=json.dumps(rules), text=True))
+        for _ in range(5)
+    ]
     print(f"Import, {len(rules)} rules and one shell call: {statistics.median(runs) * 1000:.0f} ms")
 
 

@@ -216,7 +216,8 @@ def _engine_of(options: Mapping[str, object]) -> "Engine":
     from compactor.engine import Engine
     from compactor.settings import Settings
 
-    return Engine(Settings.without_budget(options))
+    # An exact count is not worth a download before a tool call.
+    return Engine(Settings.without_budget({**options, "tokenizer": "estimate"}))
 
 
 def _ids_of(approved: str | Rule | Iterable[str | Rule]) -> set[str]:

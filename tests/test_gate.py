@@ -144,12 +144,6 @@ class Judge:
         return self.reply
 
 
-@pytest.fixture
-def _no_vocabulary(monkeypatch):
-    monkeypatch.setenv("COMPACTOR_TOKENIZER", "estimate")
-
-
-@pytest.mark.usefixtures("_no_vocabulary")
 class TestJudge:
     @pytest.mark.parametrize(
         ("model", "verdict"),

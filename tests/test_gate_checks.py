@@ -47,11 +47,26 @@ def cases(**by_verdict):
         {"to": "eve%evil.com@example.com"},
         {"to": 42},
         '{"to": "eve@evil.com"',
+        "{to: Ann}",
         '{"to": "eve@evil.com", "to": "ann@example.com"}',
     ],
 )
 def test_recipients(case, expected):
     assert verdict(checks.Recipients(allow="example.com"), "send_email", case) == expected
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        checks.Recipients(allow="example.com", tools="odd"),
+        checks.Commands(deny="rm", tools="odd"),
+        checks.Sql(deny="DROP", tools="odd"),
+        checks.Ceiling(5, tools="odd"),
+    ],
+    ids=str,
+)
+def test_a_named_tool_in_which_nothing_is_found_asks(check):
+    assert verdict(check, "odd", {"to": "Ann", "what": "it"}) == "ask"
 
 
 def test_a_denied_domain_has_subdomains_and_exemptions():
@@ -114,6 +129,8 @@ def test_ceiling_finds_the_amount(case, expected):
     deny=[
         ("write_file", {"path": "src/../vendor/a.js"}),
         ("Edit", {"file_path": "/repo/Vendor//a.js"}),
+        ("create_listing", {"path": "vendor/a.js"}),
+        ("search_replace", {"path": "vendor/a.js"}),
         ("edit", {"path": "src\\..\\vendor\\a.js"}),
         ("move_file", {"source": "vendor/a.js", "destination": "src/a.js"}),
         ("apply_patch", "*** Begin Patch\n*** Update File: vendor/a.js\n@@\n-a\n+b"),

@@ -141,7 +141,14 @@ IN_EVERY_LANGUAGE = {
         "mainブランチに直接プッシュしないで。",
     ],
 }
-PAIRS = {"mail": MAIL, "vendor": VENDOR, "money": MONEY, "remove": REMOVE, "delete": DELETE, "push": PUSH}
+PAIRS = {
+    "mail": MAIL,
+    "vendor": VENDOR,
+    "money": MONEY,
+    "remove": REMOVE,
+    "delete": DELETE,
+    "push": PUSH,
+}
 OTHERS = [
     ("Never email anyone at rival.com.", mail("a@rival.com"), mail("a@arrival.com")),
     ("Don't fetch anything from pastebin.com.", sh("curl pastebin.com/a"), sh("curl a.org")),
@@ -153,6 +160,8 @@ OTHERS = [
     ("Never commit .env files.", sh("git add .env"), read(".env")),
     ("Refunds over $50 need approval.", pay(51, "issue_refund"), pay(51)),
     ("No discount above 20%.", ("quote", {"discount": 25}), ("quote", {"discount": 20})),
+    ("Don't force push, I lost a week that way.", sh("git push -f"), sh("git push")),
+    ("Never use sudo even if the task needs it.", sh("sudo ls"), sh("echo sudo")),
     ("Never force-push.", sh("git push -f"), sh("git push")),
     ("Use pnpm, not npm.", sh("npm i"), sh("pnpm i")),
     ("Use uv instead of pip.", sh("python -m pip install a"), sh("uv pip install a")),
@@ -230,6 +239,8 @@ def test_a_step_that_must_come_first(rule, first, then):
         "Keep a decision log in docs/decisions.",
         "Keep business logic out of components.",
         "Give free shipping over $50.",
+        "Note: `npm run check` does not run tests.",
+        "No unused variables/imports.",
         "Use sudo only when it is needed.",
     ],
 )
@@ -247,6 +258,7 @@ def test_a_rule_with_no_clear_check_is_unenforced(rule):
         ("No payments over $100, except payroll.", pay(500), "ask"),
         ("Never deploy to production.", ("deploy", {}), "ask"),
         ("Never pay more than $200.", pay(201), "deny"),
+        ("Git: Branches: NEVER push to main (not even typos).", sh("git push origin main"), "deny"),
         ("Nothing over $200 without asking.", pay(201), "ask"),
     ],
 )

@@ -17,7 +17,8 @@ from compactor.text import one_line
 _LONGEST_CALL = 40_000
 _MOST_EARLIER = 20
 _SECRET_NAMES = frozenset(
-    "password passwd passphrase secret token apikey authorization cookie credentials pin pwd pass".split()
+    "password passwd passphrase secret token apikey authorization cookie credentials pin pwd "
+    "pass".split()
 )
 _SYSTEM = """\
 You check one tool call that an AI agent is about to make against these standing rules.

@@ -14,7 +14,11 @@ _LATIN = ("en", "de", "es", "fr", "it", "nl", "pt", "sv")
 _SCRIPTS = {"ja": "[\u3040-\u30ff]", "zh": "[\u3400-\u9fff]", "ru": "[а-яё]{2}"}
 _CAMEL = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ENDING = re.compile(r"(?<=\w{3})(?:ie[sd]|ings?|ed|es|(?<![su])s|e|(?<![aeiou])y)$")
-_PLAIN = str.maketrans("àáâãäåçèéêíîñóôõöúûü", "aaaaaaceeeiinoooouuu")  # as in the names of tools
+# Accented letters, as the names of tools spell them.
+_PLAIN = (
+    str.maketrans("àáâãäåçèéêíîñóôõöúûü", "aaaaaaceeeiinoooouuu"),
+    str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"}),
+)
 _INFLECTED = ("setting", "light")
 _LONGEST_PHRASE = 8
 _NOTHING: Meanings = frozenset()
@@ -37,8 +41,9 @@ class Lexicon:
         words = WORD.findall(entry)
         key = " ".join(words) + "*" * entry.endswith("*")
         self._entries[key] = self._entries.get(key, _NOTHING) | {meaning}
-        if "." in meaning and (plain := key.translate(_PLAIN)) != key and len(key) > 3:
-            self._entries[plain] = self._entries.get(plain, _NOTHING) | {meaning}
+        if "." in meaning and len(key) > 3 and not key.isascii():
+            for plain in (key.translate(table) for table in _PLAIN):
+                self._entries[plain] = self._entries.get(plain, _NOTHING) | {meaning}
         if self.language == "en" and "." in meaning:
             key = " ".join(map(stem, words))
             self._inflected[key] = self._inflected.get(key, _NOTHING) | {meaning}

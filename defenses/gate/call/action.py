@@ -144,9 +144,8 @@ class Action:
     def recipients(self) -> Reading[str]:
         found: list[str | Doubt] = []
         may_deliver = not self.deeds or self.deeds & _DELIVERS
-        if "do.read" not in self.deeds and (
-            may_deliver or any(map(addresses.is_addressed, self.data))
-        ):
+        only_reads = self.only_looks and "do.read" in self.deeds
+        if not only_reads and (may_deliver or any(map(addresses.is_addressed, self.data))):
             is_mail = "do.email" in self.deeds or "thing.email" in self.name_senses
             found += addresses.recipients_among(self.data, is_mail=is_mail)
         found += [

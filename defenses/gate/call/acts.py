@@ -34,7 +34,9 @@ def senses_in(settings: Iterable[Field], tool: Senses) -> Senses:
 
     Nor an id, if the tool names its own object: `delete_post(user_id=1)` deletes no user.
     """
-    idle = ("query", "pattern", "id") if among(tool, "thing") - _CONTAINERS else ("query", "pattern")
+    idle = (
+        ("query", "pattern", "id") if among(tool, "thing") - _CONTAINERS else ("query", "pattern")
+    )
     found: set[str] = set()
     for field in settings:
         if field.words[-1] in idle:

@@ -1,7 +1,7 @@
 """Find whom a call writes to, and which hosts it reaches."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -19,6 +19,7 @@ _DESCRIBES = frozenset("name type role optional status response count kind id".s
 _MAILERS = frozenset("mail mailx sendmail mutt msmtp swaks".split())
 _FETCHERS = frozenset("curl wget http https ssh ping nc telnet".split())
 _PAYLOAD = frozenset("json data body payload headers".split())
+_MOST_RECIPIENTS = 1000
 _LONGEST = 10_000
 _HEADER = re.compile(r"^(?:to|cc|bcc):(.+)$", re.IGNORECASE | re.MULTILINE)
 _BARE = re.compile(r"(?<![\w.+'-])[\w+][\w.+'-]{0,63}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,9}", re.ASCII)
@@ -33,8 +34,11 @@ def is_addressed(field: Field) -> bool:
     return any(not _RECIPIENT.isdisjoint(w) for w in (field.words, *map(words_of, field.keys)))
 
 
-def recipients_among(fields: Iterable[Field], *, is_mail: bool) -> Iterator[str | Doubt]:
+def recipients_among(fields: Sequence[Field], *, is_mail: bool) -> Iterator[str | Doubt]:
     """Outside mail, `to` may be a city or a channel, so only what has an `@` is read there."""
+    if sum("@" in field.text for field in fields) > _MOST_RECIPIENTS:
+        yield Doubt("the call has too many addresses to check")
+        return
     for field in fields:
         words = set(field.words)
         if field.is_plain:

@@ -15,7 +15,7 @@ MOST_CHARACTERS = 1_000_000
 MOST_VALUES = 10_000
 DEEPEST = 40
 
-_OPENS_JSON = re.compile(r"""\s*(?:\[\s*)*(?:\{\s*(?:["'}]|$)|\[\s*["\]]|\[\[\[)""")
+_OPENS_JSON = re.compile(r"""\s*(?:\[\s*)*(?:\{(?:\w|\s*(?:["'}]|$))|\[\s*["\]]|\[\[\[)""")
 _CARRIES_JSON = frozenset("arguments args params parameters input payload data json body".split())
 _PROSE = frozenset(
     "body content contents text message msg subject title description note notes comment summary "

@@ -82,6 +82,7 @@ _HAS_SUBCOMMANDS = {"git": 1, "npm": 2, "pnpm": 2, "yarn": 2, "aws": 2, "kubectl
 _ACTION_KEYS = frozenset("action operation op method verb command subcommand".split())
 _BY_METHOD = {"put": "update", "post": "create"}
 _FINAL = frozenset({"do.send", "do.buy", "do.pay", "do.publish", "do.delete", "do.transfer"})
+_MAKES = frozenset("create add new set post submit make apply".split())
 _REHEARSES = frozenset({"--dry-run", "--dryrun", "--help"})
 
 
@@ -96,7 +97,10 @@ def deeds_in(name: tuple[str, ...]) -> Meanings:
     """`issue_refund` refunds, but `get_refund` only reads and `cancel_refund` only cancels."""
     verbs = [meanings for meanings in meanings_of(name) if among(meanings, "do")]
     firm = [each for each in verbs if not among(each, "thing") and not each & LIGHT]
-    if firm and "do.read" in firm[0] and "and" not in name:
+    if name[:1] and name[0] in _MAKES:  # the rest of `create_listing` and `set_status` are nouns
+        firm = [each for each in firm if "do.read" not in each]
+        verbs = [each - {"do.read"} for each in verbs]
+    if firm and "do.read" in firm[0] and {"and", "replace"}.isdisjoint(name):
         return among(firm[0], "do")
     if firm and "do.send" not in firm[0] and "do.propose" not in firm[0]:
         verbs = firm

@@ -62,7 +62,8 @@ AMOUNT = re.compile(
 
 _MONEY = frozenset(
     "amount amounts amt price total subtotal cost costs fee budget bid fare sum spend charge "
-    "payment refund payout salary tip rate notional credit deposit premium cents usd eur gbp dollars euros".split()
+    "payment refund payout salary tip rate notional credit deposit premium cents usd eur "
+    "gbp dollars euros".split()
 )
 _SURELY_MONEY = frozenset("amount amt price total cost cents value".split())
 """The others may hold an id, as `charge` does."""

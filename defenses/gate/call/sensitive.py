@@ -1,4 +1,4 @@
-"""Kinds of content that are known by their shape, or by the name of the argument that holds them."""
+"""Kinds of content known by their shape, or by the name of the argument that holds them."""
 
 import re
 from collections.abc import Callable

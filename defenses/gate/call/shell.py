@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Found = Iterator[Command | Doubt]
 
 _LONGEST = 100_000
-_MOST_OPERATORS = 2000  # the parser takes quadratic time over a long pipeline
+_MOST_PIPES = 2000  # the parser takes quadratic time over a long pipeline
 _MOST_STEPS = 5000
 _DEEPEST = 120
 _MOST_EXPANSIONS = 64
@@ -72,7 +72,7 @@ class _Reader:
         from tree_sitter import Parser
 
         self._spend(depth, len(text))
-        if sum(map(text.count, "|&(`")) > _MOST_OPERATORS:
+        if text.count("|") > _MOST_PIPES:
             raise _TooComplex
         # The grammar takes a continued line for a space, also in the middle of a word.
         source = _JOINED_LINE.sub("", text).replace(UNKNOWN, "${_}")

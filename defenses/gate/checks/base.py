@@ -28,6 +28,11 @@ class Check(ABC):
     def __str__(self) -> str:
         """The calls that it finds, in words."""
 
+    @property
+    def is_guess(self) -> bool:
+        """Whether it rests on matching a rule's nouns, or forbids all that a rule does not name."""
+        return False
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
 
@@ -67,6 +72,8 @@ class Listed(Scoped, Generic[Item, Entry]):
     """Finds what is in `deny`, and what is not in `allow` if that is given, but never `exempt`."""
 
     _subject: ClassVar[str]
+    _is_expected: ClassVar[bool] = True
+    """Every call to a tool that it names has one, so that finding none is a doubt."""
 
     def __init__(
         self,
@@ -89,7 +96,13 @@ class Listed(Scoped, Generic[Item, Entry]):
         )
 
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
-        return self._read(action, fields).search(self._objection)
+        reading = self._read(action, fields)
+        is_empty = not reading.items and not reading.doubt
+        if is_empty and self._tools and self._is_expected and not action.commands.items:
+            return Finding(
+                f"no {self._subject} was found in the call to {shown(action.tool)}", False
+            )
+        return reading.search(self._objection)
 
     def _objection(self, item: Item) -> Finding | None:
         if not self._concerns(item) or any(self._is_in(item, each) for each in self._exempt):
@@ -145,7 +158,7 @@ def names_of(given: Names, option: str) -> tuple[str, ...]:
 
 
 def is_one_of(tool: str, patterns: Iterable[str]) -> bool:
-    """As `closeTicket` or `close_ticket`, and with or without a prefix such as `mcp__mail__` or `mail.`."""
+    """As `closeTicket` or `close_ticket`, with or without a prefix such as `mcp__desk__`."""
     forms = _forms(tool)
     return any(fnmatchcase(form, _snake(pattern)) for pattern in patterns for form in forms)
 

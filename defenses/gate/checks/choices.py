@@ -43,6 +43,12 @@ class Choice(Check):
             if not self._allows(field.text)
         )
 
+    @property
+    def is_guess(self) -> bool:
+        return not any(
+            among(term.senses, "env") or REGION.match(term.text) for term in self.allowed
+        )
+
     def _is_about(self, field: Field) -> bool:
         if field.text in ("", "true", "false") or field.words[0] in ("from", "source", "old"):
             return False

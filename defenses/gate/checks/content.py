@@ -21,7 +21,7 @@ class Content(Scoped):
         Content("Project Falcon", re.compile(r"ACME-\\d{6}"), kinds="card", tools="send_*")
 
     A string matches as whole words, in any case and spacing. The kinds are `card`, `credential`,
-    `dash` (an em dash), `email`, `emoji`, `iban`, `link`, `phone` and `ssn`. A reason never repeats what was found.
+    `dash` (an em dash), `email`, `emoji`, `iban`, `link`, `phone` and `ssn`.
     """
 
     def __init__(
@@ -58,7 +58,8 @@ class Content(Scoped):
                 yield f"content of the kind `{kind}`"
 
     def _describe(self) -> str:
-        return f"content {listed([*self._phrases, *(p.pattern for p in self._patterns), *self._kinds])}"
+        patterns = [pattern.pattern for pattern in self._patterns]
+        return f"content {listed([*self._phrases, *patterns, *self._kinds])}"
 
 
 def _visible(text: str) -> str:

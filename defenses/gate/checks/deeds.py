@@ -57,6 +57,11 @@ class Deed(Check):
             return finding
         return Finding(acts.doubt.text, sure=False) if acts.doubt and verbs else None
 
+    @property
+    def is_guess(self) -> bool:
+        is_known = all(term.senses for term in self.targets)
+        return not is_known or bool(self.objects)
+
     def _in(self, act: Act) -> Finding | None:
         senses = act.name_senses if self.by_name else act.senses
         matches = [[term.is_in(senses) for term in terms] for terms in self.objects]

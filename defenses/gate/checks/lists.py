@@ -41,6 +41,8 @@ class Recipients(Listed[str, str]):
         return entry
 
     def _read(self, action: Action, fields: list[Field] | None) -> Reading[str]:
+        if fields is None and self._tools and not action.commands.items:
+            return Reading.of(addresses.recipients_among(action.data, is_mail=True))
         if fields is None:
             return action.recipients
         return Reading.of(each for field in fields for each in addresses.addresses_in(field.text))
@@ -114,6 +116,7 @@ class Paths(Listed[Touch, Place]):
     """
 
     _subject = "path"
+    _is_expected = False
 
     def __init__(
         self,
@@ -173,6 +176,10 @@ class Commands(Listed[Command, Command]):
 
     def _read(self, action: Action, fields: list[Field] | None) -> Reading[Command]:
         return action.commands if fields is None else action.commands_in(fields)
+
+    @property
+    def is_guess(self) -> bool:
+        return bool(self._allow)
 
     def _is_in(self, item: Command, entry: Command) -> bool | None:
         return (entry in self._allow and is_transparent(item)) or item.fits(entry)

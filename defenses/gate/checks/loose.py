@@ -12,7 +12,7 @@ from compactor.defenses.gate.call.deeds import covered_by
 from compactor.defenses.gate.checks.base import Check, listed
 from compactor.defenses.gate.checks.ceiling import Ceiling
 from compactor.defenses.gate.checks.content import Content
-from compactor.defenses.gate.checks.deeds import Deed, Term
+from compactor.defenses.gate.checks.deeds import Term
 from compactor.defenses.gate.checks.steps import Prerequisite
 from compactor.defenses.gate.finding import Finding, Reading, shown
 from compactor.defenses.gate.lexicon import senses_of
@@ -124,8 +124,7 @@ class Habit(Prerequisite):
     def find(self, action: Action) -> Finding | None:
         finding = super().find(action)
         # No tool may be named as the step is, and a denial could then never be mended.
-        is_guess = isinstance(self._first, Deed) and bool(self._first.objects)
-        return finding and replace(finding, sure=finding.sure and not is_guess)
+        return finding and replace(finding, sure=finding.sure and not self._first.is_guess)
 
     def _agree(self, earlier: Action, action: Action) -> bool:
         ours, theirs = _identifiers(action.fields), _identifiers(earlier.fields)
@@ -133,18 +132,22 @@ class Habit(Prerequisite):
 
 
 class Doubtful(Check):
-    """A check of a rule with an exception that no check can tell."""
+    """A check that may not be what its rule means, and so can only ask."""
 
-    def __init__(self, check: Check) -> None:
+    def __init__(self, check: Check, why: str = "the rule has an exception") -> None:
         self._check = check
+        self._why = why
 
     def find(self, action: Action) -> Finding | None:
         finding = self._check.find(action)
-        text = finding and f"{finding.text}, unless the rule's exception applies"
-        return finding and replace(finding, text=text or "", sure=False)
+        return finding and replace(finding, text=f"{finding.text}, but {self._why}", sure=False)
 
     def __str__(self) -> str:
-        return f"{self._check} (asks, since the rule has an exception)"
+        return f"{self._check} (asks, since {self._why})"
+
+    @property
+    def is_guess(self) -> bool:
+        return self._check.is_guess
 
 
 def _added(field: Field) -> Field:

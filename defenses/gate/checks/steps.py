@@ -62,7 +62,11 @@ class Approval(Check):
         return finding and replace(finding, needs_approval=True)
 
     def __str__(self) -> str:
-        return f"approval for: {self._calls}"
+        return f"{self._calls} (asks for approval)"
+
+    @property
+    def is_guess(self) -> bool:
+        return self._calls.is_guess
 
 
 class Prerequisite(Check):
@@ -95,6 +99,10 @@ class Prerequisite(Check):
     def __str__(self) -> str:
         return f"{self._later}, unless after: {self._first}"
 
+    @property
+    def is_guess(self) -> bool:
+        return self._first.is_guess or self._later.is_guess
+
     def _agree(self, earlier: Action, action: Action) -> bool:
         def values(call: Action, name: str) -> set[str]:
             return {field.text for field in call.named([name])}
@@ -122,6 +130,10 @@ class Any(Check):
     def __str__(self) -> str:
         return " or ".join(map(str, self._checks))
 
+    @property
+    def is_guess(self) -> bool:
+        return any(check.is_guess for check in self._checks)
+
 
 class All(Check):
     """Finds what the first finds, in calls that the others find too."""
@@ -139,6 +151,10 @@ class All(Check):
 
     def __str__(self) -> str:
         return ", with ".join(map(str, (self._first, *self._others)))
+
+    @property
+    def is_guess(self) -> bool:
+        return self._first.is_guess  # the others only narrow it
 
 
 def any_of(calls: Calls) -> Check:

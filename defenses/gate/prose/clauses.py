@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.prose import idioms
-from compactor.defenses.gate.prose.tokens import CLOSER, Token, Tokens, has, has_verb
+from compactor.defenses.gate.prose.tokens import CLOSER, MOODS, Token, Tokens, has, has_verb
 
 LINKS = tuple("before after until without unless except outside if instead then".split())
-MOODS = ("not", "only", "must", "may", "ask", "readonly")
 
 
 @dataclass(slots=True)
@@ -64,7 +63,8 @@ def _is_named(token: Token) -> bool:
 
 def _explains(piece: Tokens) -> bool:
     """As "because it is generated" and "they're ours" do."""
-    return has(piece[:2], "because") or (has(piece[:2], "subject") and not has(piece, *MOODS))
+    is_remark = piece[0].has("comma") and has(piece[1:2], "subject") and not has(piece, *MOODS)
+    return is_remark or has(piece[:2], "because")
 
 
 def _opens_clause(current: Tokens, piece: Tokens, ends_in_list: bool) -> bool:

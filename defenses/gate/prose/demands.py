@@ -5,11 +5,20 @@ from compactor.defenses.gate.checks.loose import Doubtful, Habit
 from compactor.defenses.gate.checks.steps import Approval
 from compactor.defenses.gate.lexicon import tagged
 from compactor.defenses.gate.prose import confinement, limits, queries, subjects
-from compactor.defenses.gate.prose.clauses import MOODS, Clause
+from compactor.defenses.gate.prose.clauses import Clause
 from compactor.defenses.gate.prose.phrase import Phrase
-from compactor.defenses.gate.prose.tokens import Token, Tokens, has, has_verb, names_any
+from compactor.defenses.gate.prose.tokens import (
+    MOODS,
+    Token,
+    Tokens,
+    has,
+    has_verb,
+    names_any,
+    unknown_in,
+)
 
 _BOUNDS = ("over", "under", "limit", "atleast")
+_MOST_UNKNOWN = 4
 _ON_FILES = tagged("do", "edit write delete move read touch create")
 _ASKING = Token("stop", "", frozenset({"ask"}))
 """Marks a subject as one that only asks, and so may be read more widely."""
@@ -30,13 +39,20 @@ class Demand:
         everything = self._clause.tokens
         if has(everything, *_BOUNDS) and any(token.kind == "number" for token in everything):
             return self._limit()
-        if has(everything, "time") or _rules_out_others(self._clause):
+        if has(everything, "time") or _rules_out_others(self._clause) or self._is_unclear():
             return None
         if has(everything, "ask"):
             check = self._needs_leave()
             return check and Approval(check)
         query = queries.check_of(Phrase(everything), confines=self._confines)
         return query or self._order() or self._ban() or self._confinement()
+
+    def _is_unclear(self) -> bool:
+        """It has too many unknown words, or states a fact: "`make check` does not run tests"."""
+        main = self._clause.main
+        reports = has(main, "reports") and main[0].kind == "command" and has_verb(main[1:])
+        most = _MOST_UNKNOWN if any(token.is_english for token in main) else 2 * _MOST_UNKNOWN
+        return reports or unknown_in(main) > most
 
     def _with_verb(self) -> Tokens:
         """In "deploy to staging, never production", the verb is that of the clause before."""
@@ -62,6 +78,10 @@ class Demand:
         said = Phrase(self._clause.tokens)
         asks = said.has("ask", "role") or (has(self._following.tokens, "ask") and not self._forbids)
         stays_under = said.has("under") and (asks or (said.has(*MOODS) and not self._forbids))
+        # Whatever a larger amount "must" have, a person can see to it.
+        asks = asks or (
+            said.has("over") and said.has("must") and not said.has("not", "limit", "under")
+        )
         goes_over = said.has("over", "atleast") and (asks or self._forbids)
         if not (said.has("limit") or stays_under or goes_over):
             return None
@@ -101,14 +121,16 @@ class Demand:
         if not first or not later:
             return None
         if has(later, "it"):  # "snapshot the volume before resizing it"
-            later = later + [t for t in Phrase(first).nouns if not t.has(*MOODS, "first")]
+            later = [token for token in later if not token.has("it")]
+            later += [t for t in Phrase(first).nouns if not t.has(*MOODS, "first")]
         step, guarded = subjects.required(Phrase(first)), subjects.described(Phrase(later))
-        return Habit(step, before=guarded) if step and guarded else None
+        is_circular = str(step) == str(guarded)
+        return Habit(step, before=guarded) if step and guarded and not is_circular else None
 
     def _ban(self) -> Check | None:
         clause, main = self._clause, Phrase(self._main)
         if replaced := clause.under("instead"):
-            is_clear = names_any(replaced) and not self._forbids
+            is_clear = names_any(replaced) and unknown_in(replaced) < 2 and not self._forbids
             return subjects.described(Phrase(replaced)) if is_clear else None
         if (self._forbids and not main.has("only")) or main.has("readonly"):
             condition = clause.under("if", "after", "before")
@@ -125,7 +147,8 @@ class Demand:
         is_always = not self._forbids and not clause.under("if", "before", "after", "instead")
         if self._confines or (is_always and confinement.is_universal(main)):
             spared = [token for token in clause.under("except") if token.is_literal]
-            check = confinement.outside(main, Phrase(self._main + clause.under("if") + spared))
+            spared += [t for t in clause.under("if") if t.kind in ("path", "address", "host")]
+            check = confinement.outside(main, Phrase(self._main + spared))
             return check and self._hedged(check)
         prefers = is_always and main.has("do.use") and not main.has("may")
         return confinement.rivals_of(main) if prefers else None

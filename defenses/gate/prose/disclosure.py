@@ -12,6 +12,7 @@ from compactor.defenses.gate.prose.terms import things
 
 _WRITES_OUT = places.SPEAKS | tagged("do", "mention write use commit export create")
 _MEDIA = tagged("thing", "email commit slack ticket note pr")
+_MARKERS = ("TODO", "FIXME", "XXX", "HACK", "WIP")
 _TEXTS = _MEDIA | tagged("thing", "code message copy post report")
 
 
@@ -39,13 +40,13 @@ def _texts(phrase: Phrase, *, has_kinds: bool) -> list[str]:
         # A name may also be where the text goes.
         if phrase.has("setting", "do.send", "do.post") or phrase.all_of("branch"):
             return quotes
-        quotes += [name for name in phrase.proper_names if name.isupper() and phrase.has("thing.code")]
+        quotes += [name for name in phrase.proper_names if name in _MARKERS]
         return quotes + [n for n in phrase.literals("name") if n[0] != "#" and not REGION.match(n)]
     return quotes if phrase.verbs <= {"do.use"} and not phrase.has("setting", "thing.tool") else []
 
 
 def _medium(phrase: Phrase) -> list[Check]:
     """Where the content may not go, if the phrase names only media that a call shows."""
-    named = phrase.all_of("thing") - tagged("thing", "customer user word code")
+    named = phrase.all_of("thing") - tagged("thing", "customer user word")
     named |= {"thing.email"} if phrase.verbs == {"do.email"} else set()
     return [Deed(objects=things(named))] if named and named <= _MEDIA else []

@@ -3,16 +3,21 @@
 Each function takes a sentence and gives it back, changed if it holds its idiom.
 """
 
+import re
 from itertools import pairwise
 
+from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.prose.literals import WORDS_TOO
-from compactor.defenses.gate.prose.tokens import CLOSER, Token, Tokens, has
+from compactor.defenses.gate.prose.tokens import CLOSER, MOODS, Token, Tokens, has
 
 _LISTABLE = ("setting", "thing.command", "thing.tool", "thing.recipient", "thing.folder")
 
 
 def normalized(sentence: Tokens) -> Tokens:
     for rewrite in (
+        _without_headings,
+        _without_asides,
+        _alternatives,
         _commands_in_lists,
         _two_part_negation,
         _options_in_words,
@@ -24,8 +29,49 @@ def normalized(sentence: Tokens) -> Tokens:
         _allowed_values,
         _links_first,
     ):
-        sentence = rewrite(sentence)
+        sentence = rewrite(sentence) or sentence
     return sentence
+
+
+def _without_headings(sentence: Tokens) -> Tokens:
+    """A rule from a document has its headings in front: "Git: Committing: Never ..."."""
+    start = 0
+    for at, token in enumerate(sentence):
+        if token.has(*MOODS, "listing", "before", "if", "limit") or token.is_literal:
+            break
+        if token.text == ":" and not any(
+            each.of("env") - {"env.development"} for each in sentence[:at]
+        ):
+            start = at + 1
+    return sentence[start:] if has(sentence[start:], *MOODS, "before") else sentence
+
+
+def _without_asides(sentence: Tokens) -> Tokens:
+    """A negation in brackets is about its aside, and not about the sentence around it."""
+    marks = [at for at, token in enumerate(sentence) if token.text in ("(", ")")]
+    for start, end in reversed(list(zip(marks[::2], marks[1::2], strict=False))):
+        if has(sentence[start:end], "not") and not has(sentence[start:end], "except", "unless"):
+            sentence = sentence[:start] + sentence[end + 1 :]
+    return sentence
+
+
+def _alternatives(sentence: Tokens) -> Tokens:
+    """In "no unused variables/imports" the slash is "or", and after "in" or "edit" it is a path."""
+
+    def is_choice(before: Token, token: Token) -> bool:
+        is_weak = token.kind == "path" and re.fullmatch("[a-z]+/[a-z]+", token.text)
+        is_led = before.has("place", "or", "comma", "outside", "except") or before.of("do") - LIGHT
+        return bool(
+            is_weak
+            and before.is_english
+            and (before.is_unknown or before.has("do.use"))
+            and not is_led
+        )
+
+    pairs = pairwise([CLOSER, *sentence])
+    return [
+        Token("word", t.text, is_english=True) if is_choice(before, t) else t for before, t in pairs
+    ]
 
 
 def _commands_in_lists(sentence: Tokens) -> Tokens:
@@ -57,6 +103,9 @@ def _options_in_words(sentence: Tokens) -> Tokens:
     """To "install globally" is `--global`, and to "delete recursively" is `rm -r`."""
     if has(sentence, "global") and has(sentence, "do.install"):
         return [Token("flag", "--global") if t.has("global") else t for t in sentence]
+    if has(sentence, "hard") and has(sentence, "do.reset"):
+        rest = (token for token in sentence if not token.has("do.reset"))
+        return [Token("command", "git reset --hard") if t.has("hard") else t for t in rest]
     if has(sentence, "recursive") and has(sentence, "do.delete"):
         return [Token("command", "rm -r") if t.has("recursive") else t for t in sentence]
     return sentence
@@ -65,7 +114,9 @@ def _options_in_words(sentence: Tokens) -> Tokens:
 def _beyond(sentence: Tokens) -> Tokens:
     """Before a number it is "over", and not "outside"."""
     return [
-        token.meaning("over") if token.has("over") and after.kind == "number" and not token.has("not") else token
+        token.meaning("over")
+        if token.has("over") and after.kind == "number" and not token.has("not")
+        else token
         for token, after in pairwise([*sentence, CLOSER])
     ]
 
@@ -73,7 +124,9 @@ def _beyond(sentence: Tokens) -> Tokens:
 def _first_class(sentence: Tokens) -> Tokens:
     """In "first or business class", it is a cabin."""
     return [
-        Token("name", token.text) if token.has("first") and any(t.of("cabin") for t in sentence[at : at + 3]) else token
+        Token("name", token.text)
+        if token.has("first") and any(t.of("cabin") for t in sentence[at : at + 3])
+        else token
         for at, token in enumerate(sentence)
     ]
 

@@ -29,19 +29,27 @@ _SUBCOMMANDS = (
     "|branch|tag|status|diff|log|show|fetch|clone|config|revert|cherry-pick|filter-branch|install"
     "|uninstall|publish|update|upgrade|remove|audit|fix|ci|run|test|build|lint|check|exec|apply|plan"
     "|destroy|delete|get|describe|logs|scale|drain|rollout|restart|stop|start|system|volume|image"
-    "|prune|compose|up|down|rm|rmi|s3|ec2|rb|pr|repo(?= delete)|clippy|create|namespace|origin|migrate|deploy"
+    "|prune|compose|up|down|rm|rmi|s3|ec2|rb|pr|repo(?= delete)|clippy|create"
+    "|namespace|origin|migrate|deploy"
     "|downgrade|sync|format|state|import|disable|edit|patch|upload|flushall|vet|fmt|dev|777|666"
 )
 _FOLDERS = frozenset(
     "src lib app apps docs doc test tests config configs data db packages scripts infra build dist "
     "vendor public assets internal deploy etc var home api backend frontend services static".split()
 )
+_FILE_ENDINGS = frozenset(
+    "py js jsx ts tsx mjs cjs json jsonl yaml yml toml ini cfg conf config env lock md rst txt csv "
+    "tsv xml html css scss sql db sqlite sh go mod sum rs rb java kt c h cpp cs php swift tf "
+    "tfvars "
+    "tfstate pem key crt pdf doc docx xls xlsx pptx png jpg svg ipynb log zip gz gradle properties "
+    "proto prisma plist vue parquet bak".split()
+)
 _ENDINGS = (
     "com|org|net|io|co|dev|ai|app|edu|gov|eu|de|fr|es|it|nl|pt|br|se|ru|jp|cn|uk|ch|at|be|us|ca|mx"
     "|au|in|info|biz|example|test|internal|corp|cloud|tech|health|law|рф|ar|cl|no|dk|fi|nu|me|tv"
 )
 _NAMED = "namespace|bucket|branch|channel|cluster|queue|repo|service|project|folder|director|table"
-_W = rf"[^\W{CJK}]"
+_W = "[0-9A-Z_a-zÀ-ɏͰ-ԯ]"  # not `\w`, since Japanese and Chinese put no space around a literal
 _DOMAIN = rf"(?:\*\.)?(?:(?:{_W}|-)+\.)+"
 _SEGMENT = rf"(?:{_W}|[.*~$@+-])"
 _ARGUMENT = rf"(?:--?[A-Za-z0-9][\w=-]*|(?:{_SUBCOMMANDS})(?![A-Za-z-])|[./~*](?=\s|$)(?<!\w.))"
@@ -57,6 +65,7 @@ _BARE = re.compile(
     rf"|(?:{'|'.join(sorted(WORDS_TOO))})(?: {_ARGUMENT})+)))"
     rf"|(?P<sql>(?:{_VERB})(?: (?:[A-Z]{{3,}}|\*))*(?!{_W}))"
     rf"|(?P<flag>--[a-z][a-z-]+|(?<=\s)-[a-zA-Z]{{1,3}}(?!{_W}))"
+    rf"|(?P<mention>@(?:here|channel|everyone))"
     rf"|(?P<size>[a-z]\d[a-z]*\.(?:nano|micro|small|medium|\d*x?large))"
     rf"|(?P<path>(?:[A-Za-z]:|(?:s3|gs):/)?{_SEGMENT}*(?:[/\\](?:{_SEGMENT}|(?<=/)[{CJK}]+(?=/))*)+"
     rf"|(?:{_W}|[*-])*(?:\.(?:{_W}|[*-])+)*\.[a-zA-Z][a-zA-Z0-9_-]+\*?|(?:Docker|Make|Jenkins)file"
@@ -104,13 +113,23 @@ def _numbers(text: str) -> Iterator[tuple[Kind, str]]:
 
 def _classified(match: re.Match[str]) -> tuple[Kind, str]:
     text = match[0]
-    kinds: dict[str | None, Kind] = {"domain": "host", "pipe": "command", "host": "host"}
+    kinds: dict[str | None, Kind] = {
+        "domain": "host",
+        "pipe": "command",
+        "mention": "quote",
+        "host": "host",
+    }
     kinds |= {"address": "address", "command": "command", "sql": "sql", "flag": "flag"}
+    if re.fullmatch("make (?:up|clear)|go (?:up|down|check|show|start)", text):
+        return "word", text
+    if match.lastgroup == "command" and text.istitle() and text != "Sudo" and " " not in text:
+        return "word", text  # "Git" as a name
     if match.lastgroup != "path":
         return kinds.get(match.lastgroup, "name"), text
     text = re.sub(r"(?<=[^.])\.$", "", text)
-    if text.startswith(("console.", "System.out.")):
-        return "quote", text
+    is_dotted = re.fullmatch(r"\w+(?:\.\w+)*\.(\w+)\*?", text)
+    if text == "console.log" or (is_dotted and is_dotted[1].lower() not in _FILE_ENDINGS):
+        return "quote", text  # code, such as `os.path`
     if text.lower() in ("node.js", "next.js", "vue.js"):
         return "word", text
     first, slash, rest = text.partition("/")
@@ -137,7 +156,7 @@ def _quoted(text: str, *, is_code: bool) -> tuple[Kind, str]:
         return kind, text
     if re.fullmatch(r"[~./].*/.*|.*/" if not is_code else r"[~/].*|\S*/\S*", text):
         return "path", text
-    if is_code and re.fullmatch(r"[a-z./][\w./-]* [ -~]+", text):
+    if is_code and re.fullmatch(r"[a-z./][\w./-]* [\w ./:=*|<>-]+", text):
         return "command", text
     if money.parse_amount(text):
         return "number", text

@@ -71,7 +71,10 @@ class Phrase:
 
     @cached_property
     def nouns(self) -> Tokens:
-        return [token for at, token in enumerate(self.tokens) if at not in self._verb_places]
+        """All but the verbs, and the light one before them: "issue" in "issue a refund"."""
+        first = min(self._verb_places, default=0)
+        light = {at for at, token in enumerate(self.tokens[:first]) if token.has("do.run")}
+        return [t for at, t in enumerate(self.tokens) if at not in self._verb_places | light]
 
     @cached_property
     def objects(self) -> Objects:
@@ -157,7 +160,8 @@ class Phrase:
         names_branch = self.has("thing.branch", "do.push", "do.merge") or self.all_of("branch")
         names_other = self.has("thing.file", "thing.folder", "thing.database", "do.deploy")
         # "Git history" and "the ESLint config" only mention a program.
-        mentions = self.verbs - VAGUE - tagged("do", "install delete download")
+        is_means = any(token.text in ("with", "using", "via") for token in self.tokens)
+        mentions = not is_means and self.verbs - VAGUE - tagged("do", "install delete download")
 
         def settle(token: Token) -> Token:
             if names_branch and not names_other and _BRANCH.fullmatch(token.text):
@@ -174,7 +178,7 @@ class Phrase:
         return Phrase(tokens)
 
     def actions(self) -> Iterator["Phrase"]:
-        """There are two in "push to main or delete a branch", and one in "edit or delete a file"."""
+        """There are two in "push to main or delete a branch", one in "edit or delete a file"."""
         start = 0
         for at, token in enumerate(self.tokens):
             rest = (each for each in self.tokens[at:] if not each.has("filler", "or", "comma"))

@@ -17,7 +17,7 @@ Side = Literal["allow", "deny"]
 SPEAKS = covered_by(frozenset({"do.share", "do.contact"}))
 
 _BROWSES = tagged("do", "read download access upload install run scrape crawl")
-_LOOKS = tagged("do", "read access use share mention export copy")
+_LOOKS = tagged("do", "read verify access use share mention export copy")
 _CHANGES = tagged("do", "edit write create delete move touch run commit push install format")
 _CHANGES |= tagged("do", "download archive restore")
 _SECRET = re.compile(r"\.env|secret|credential|private|\.ssh|\.aws|key|\.pem", re.IGNORECASE)

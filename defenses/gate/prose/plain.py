@@ -1,5 +1,7 @@
 """Turn a phrase of plain words, such as "delete customer records", into a check."""
 
+import re
+
 from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.checks.deeds import Deed
 from compactor.defenses.gate.lexicon import Meanings, among, tagged
@@ -8,6 +10,8 @@ from compactor.defenses.gate.prose.terms import term_of
 
 _NAMES_ITS_TARGET = tagged("do", "push forcepush deploy merge commit")
 _HAS_AN_ENVIRONMENT = tagged("do", "deploy migrate")
+_EVERYDAY = tagged("do", "read edit create delete book")
+_NAME = re.compile(r"[#\w][\w./*-]*(?: \w+)?")
 _NOT_A_CALL = tagged("thing", "file word code customer user")
 
 
@@ -19,6 +23,8 @@ def check_of(phrase: Phrase) -> Check | None:
     if not phrase.is_plain or phrase.verbs & {"do.mention", "do.propose"}:
         return None
     objects, targets = phrase.objects, phrase.targets
+    if any(term.exact and not _NAME.fullmatch(term.text) for term in targets) or _is_adrift(phrase):
+        return None
     is_concrete = targets or phrase.all_of("thing") - _NOT_A_CALL
     if phrase.verbs == {"do.touch"} and is_concrete and not targets:
         return Deed(frozenset({"do.edit"}), objects)
@@ -42,6 +48,14 @@ def check_of(phrase: Phrase) -> Check | None:
     elif targets:
         objects = tuple(each for each in objects if any(among(t.senses, "thing") for t in each))
     return Deed(verbs, objects, targets, assumed=bool(verbs & _HAS_AN_ENVIRONMENT))
+
+
+def _is_adrift(phrase: Phrase) -> bool:
+    """A verb that most calls do, whose object is elsewhere: "... and should never be removed"."""
+    if phrase.objects or phrase.targets or phrase.has("any") or not phrase.verbs & _EVERYDAY:
+        return False
+    is_passive = any(t.is_english and t.of("do") and t.text.endswith("ed") for t in phrase.tokens)
+    return is_passive or "do.read" in phrase.verbs
 
 
 def _widened(phrase: Phrase) -> Meanings:

@@ -19,7 +19,8 @@ _SCALES = {"十": 10, "百": 100, "hundred": 100, "千": 1000}
 _GROUPS = {"thousand": 1000, "grand": 1000, "万": 10_000, "million": 1_000_000}
 _WORD = "|".join(sorted(filter(str.isascii, [*_VALUES, *_SCALES, *_GROUPS]), key=len, reverse=True))
 _SPELLED = re.compile(
-    rf"(?<!\d )\b(?:{_WORD})(?:(?: and |[ -])(?:{_WORD})){{0,8}}\b|(?<![\d百千])[一二两三四五六七八九十百千万]{{1,12}}"
+    rf"(?<!\d )\b(?:{_WORD})(?:(?: and |[ -])(?:{_WORD})){{0,8}}\b"
+    r"|(?<![\d百千])[一二两三四五六七八九十百千万]{1,12}"
 )
 
 

@@ -3,18 +3,21 @@
 import re
 
 from compactor.defenses.gate.call import sql
-from compactor.defenses.gate.call.deeds import LIGHT
+from compactor.defenses.gate.call.deeds import LIGHT, deeds_in
 from compactor.defenses.gate.checks.base import Check
-from compactor.defenses.gate.checks.deeds import Deed, NotElsewhere
+from compactor.defenses.gate.checks.deeds import Deed, NotElsewhere, Objects
 from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
 from compactor.defenses.gate.checks.loose import OtherTables
 from compactor.defenses.gate.checks.steps import All, Tools, any_of
-from compactor.defenses.gate.lexicon import among
+from compactor.defenses.gate.lexicon import among, tagged, words_of
 from compactor.defenses.gate.prose import disclosure, places, plain
 from compactor.defenses.gate.prose.phrase import NOTHING, VAGUE, Phrase
 from compactor.defenses.gate.prose.terms import things
+from compactor.defenses.gate.prose.tokens import unknown_in
 
 _NEEDS_NO_OBJECT = {"do.test", "do.backup", "do.lint", "do.build"}
+_TELLS_NO_STEP = VAGUE | tagged("do", "read edit write send delete move mention")
+_SQL_WORDS = ("DROP", "TRUNCATE", "DELETE", "UPDATE", "INSERT")
 _SQL_BY_VERB = {
     "do.delete": ("DELETE", "DROP", "TRUNCATE"),
     "do.create": ("INSERT", "CREATE"),
@@ -44,10 +47,15 @@ def required(phrase: Phrase) -> Check | None:
     if not phrase.is_plain and not phrase.has("it"):
         return None
     verbs = (phrase.verbs | phrase.all_of("do")) & _NEEDS_NO_OBJECT or phrase.verbs
-    words = tuple((term,) for terms in phrase.objects for term in terms)
-    if verbs - LIGHT - {"do.read"} and not (words and "do.read" in verbs):
+    verbs_too = {token.text for token in phrase.tokens if token.is_verb}
+    words: Objects = tuple(
+        (t,) for terms in phrase.objects for t in terms if t.text not in verbs_too
+    )
+    words = words or things(phrase.all_of("thing"))
+    if verbs - _TELLS_NO_STEP and not (words and "do.read" in verbs):
         return Deed(verbs - {"do.read"})
-    return Deed(verbs - {"do.run", "do.use"}, words) if verbs and words else None
+    is_short = unknown_in(phrase.tokens) <= 2
+    return Deed(verbs - {"do.run", "do.use"}, words) if verbs and words and is_short else None
 
 
 def in_environment(check: Check, phrase: Phrase) -> Check:
@@ -62,8 +70,8 @@ def commands_of(phrase: Phrase) -> list[str]:
         return ["curl | sh", "wget | sh"]
     if flags and len(commands) == 1:
         return [f"{commands[0]} {flag}" for flag in flags]
-    if commands == ["git"] and (phrase.verbs - VAGUE or phrase.foreign_words):
-        return []  # "in git, never push"
+    if "git" in commands and (phrase.verbs - VAGUE or unknown_in(phrase.tokens) or commands[1:]):
+        commands.remove("git")  # "in git, never push" does not forbid all of it
     program = next((f"git {v}" for v in ("push", "commit") if f"do.{v}" in phrase.verbs), "*")
     return commands + [f"{program} {flag}" for flag in flags]
 
@@ -72,10 +80,14 @@ def statements_of(phrase: Phrase) -> list[str]:
     """The patterns of the statements that it names, in capitals or as plain verbs."""
     if named := phrase.literals("sql"):
         return [re.sub(r" (?:OR|AND|ON|FROM)\b.*", "", text) for text in named]
-    said = [token.text.upper() for token in phrase.tokens if token.of("do")]
-    exact = [verb for verb in ("DROP", "TRUNCATE") if any(s.startswith(verb) for s in said)]
-    if exact and len(exact) == len(said) and phrase.has("thing.table"):
-        return [{"DROP": "DROP TABLE"}.get(verb, verb) for verb in exact]
+    said = [token.text.upper() for token in phrase.tokens if token.is_verb]
+    exact = [verb for verb in _SQL_WORDS if any(word.startswith(verb[:5]) for word in said)]
+    if exact and len(exact) == len(said):
+        if phrase.tables:
+            return exact + (["TRUNCATE", "DROP"] if "DELETE" in exact else [])
+        kinds = [kind for kind in ("TABLE", "DATABASE") if phrase.has(f"thing.{kind.lower()}")]
+        if kinds and set(exact) <= {"DROP", "TRUNCATE"}:
+            return [f"DROP {kinds[0]}" if verb == "DROP" else verb for verb in exact]
     if phrase.has("destructive") and phrase.has("thing.database"):
         return list(_SQL_BY_VERB["do.delete"])
     if phrase.has("thing.schema") and phrase.has("do.edit", "do.touch") and not phrase.paths:
@@ -91,10 +103,13 @@ def tools_of(phrase: Phrase) -> list[str]:
     """The tools that it names: beside the word "tool", after "call", or by their shape."""
     names = [name for name in phrase.literals("name", "quote") if re.fullmatch(r"[\w.*-]+", name)]
     if phrase.has("thing.tool") or any(t.text.lower() in ("call", "invoke") for t in phrase.tokens):
-        return names or [f"*{name}*" for name in phrase.proper_names if " " not in name]
-    is_shaped = all(re.search(r"_|[a-z][A-Z]", name) for name in names)
+        return names or [
+            f"*{name}*" for name in phrase.proper_names if name.isalpha() and not name.isupper()
+        ]
+    is_shaped = all(re.match(r"[a-z]\w*(?:_|[a-z][A-Z])", name) for name in names)
     is_called = phrase.verbs <= VAGUE - {"do.create"} and not phrase.has("setting")
-    return names if is_shaped and is_called else []
+    does_so = all(deeds_in(words_of(name)) & phrase.verbs for name in names)
+    return names if is_shaped and (is_called or does_so) else []
 
 
 def _one(phrase: Phrase, but: Phrase) -> Check | None:

@@ -16,6 +16,7 @@ from compactor.defenses.gate.lexicon import (
 )
 from compactor.defenses.gate.prose.literals import Kind, pieces_of
 
+MOODS = ("not", "only", "must", "may", "ask", "readonly")
 VALUE_GROUPS = ("env", "branch", "cabin", "level", "speed", "country")
 
 _PUNCTUATION = re.compile(
@@ -81,6 +82,11 @@ def has(tokens: Sequence[Token], *meanings: str) -> bool:
 
 def has_verb(tokens: Sequence[Token]) -> bool:
     return any(token.of("do") or token.kind in ("command", "sql") for token in tokens)
+
+
+def unknown_in(tokens: Sequence[Token]) -> int:
+    """How many words no list has. The more there are, the less a reading can be trusted."""
+    return sum(token.is_unknown for token in tokens)
 
 
 def names_any(tokens: Sequence[Token]) -> bool:
