@@ -11,9 +11,12 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from compactor.errors import InvalidSettings, ModelFailed
-from compactor.text import one_line
 
 T = TypeVar("T")
+Q = TypeVar("Q")
+
+_tasks: set[asyncio.Task[None]] = set()
+"""An event loop holds its tasks only weakly."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +27,18 @@ class Effect:
     argument: Any
 
 
-Work = Generator[Effect, object, T]
+@dataclass(frozen=True, slots=True)
+class Spawn:
+    """Work that goes on after the caller has its result, with a timeout of its own."""
+
+    work: "Work[None]"
+    then: Callable[[], None]
+    """Called when it has ended, however that came about."""
+    on_this_loop: bool
+    """If the caller is async, run as a task on its loop, where its clients live."""
+
+
+Work = Generator[Effect | Spawn, object, T]
 """Each yield gives back the function's answer, or raises `ModelFailed`."""
 
 
@@ -50,17 +64,22 @@ class _Deadline:
             return error
         if isinstance(error, TimeoutError) and self._seconds and not str(error):
             return ModelFailed(f"it gave no answer within the timeout of {self._seconds:g} s")
-        return ModelFailed(f"it raised {type(error).__name__}: {one_line(str(error), 300)}")
+        failure = ModelFailed(f"it raised {type(error).__name__}")
+        failure.__cause__ = error  # its message may hold a key, which only the model layer knows
+        return failure
 
 
 def run(work: Work[T], timeout: float | None) -> T:
     deadline = _Deadline(timeout)
     state = _advance(work, None, None)
-    while isinstance(state, Effect):
+    while not isinstance(state, _Done):
         answer, failure = None, None
         try:
-            left = deadline.left()
-            answer = _in_thread(_call_blocking, state, left).result(left)
+            if isinstance(state, Spawn):
+                _start(state, timeout, as_task=False)
+            else:
+                left = deadline.left()
+                answer = _in_thread(_call_blocking, state, left).result(left)
         except Exception as error:
             failure = deadline.explain(error)
         state = _advance(work, answer, failure)
@@ -71,26 +90,55 @@ async def arun(work: Work[T], timeout: float | None) -> T:
     """Counting a long history takes a while, so it stays off the event loop."""
     deadline = _Deadline(timeout)
     state = await asyncio.to_thread(_advance, work, None, None)
-    while isinstance(state, Effect):
+    while not isinstance(state, _Done):
         answer, failure = None, None
         try:
-            async with asyncio.timeout(deadline.left()):
-                answer = await _call(state)
+            if isinstance(state, Spawn):
+                _start(state, timeout, as_task=state.on_this_loop)
+            else:
+                async with asyncio.timeout(deadline.left()):
+                    answer = await _call(state)
         except Exception as error:
             failure = deadline.explain(error)
         state = await asyncio.to_thread(_advance, work, answer, failure)
     return state.value
 
 
+def relay(asking: Generator[Q, str, T], answer: Callable[[Q], Work[str]]) -> Work[T]:
+    """Run code that yields questions. It gets each answer, or the `ModelFailed` in its place."""
+    try:
+        question = next(asking)
+        while True:
+            try:
+                reply = yield from answer(question)
+            except ModelFailed as failure:
+                question = asking.throw(failure)
+            else:
+                question = asking.send(reply)
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+
+
 def is_async(function: object) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
 
-def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect | _Done[T]:
+def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect | Spawn | _Done[T]:
     try:
         return work.throw(failure) if failure else work.send(answer)
     except StopIteration as stop:
         return _Done(stop.value)
+
+
+def _start(spawn: Spawn, timeout: float | None, *, as_task: bool) -> None:
+    if as_task:
+        task = asyncio.create_task(arun(spawn.work, timeout), name="compactor-background")
+        _tasks.add(task)
+        task.add_done_callback(_tasks.discard)
+        task.add_done_callback(lambda _: spawn.then())
+    else:
+        _in_thread(run, spawn.work, timeout).add_done_callback(lambda _: spawn.then())
 
 
 async def _call(effect: Effect) -> object:

@@ -1,53 +1,93 @@
 """Settings, resolved into the objects that do the work. One serves many conversations."""
 
-import hashlib
-from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar
 
-from compactor import models, strategies
+from compactor import models
+from compactor.ask import Asking
+from compactor.consulting import Consultation
 from compactor.defenses.extraction import Finder
 from compactor.defenses.extractors import finder_for
 from compactor.defenses.model_extractor import Spans
-from compactor.effects import Effect, Work
+from compactor.effects import Work, is_async
 from compactor.errors import InvalidSettings
-from compactor.formats import to_json
 from compactor.memo import Memo
+from compactor.preparation import Shelf
 from compactor.settings import Settings
-from compactor.strategies.registry import as_strategy
+from compactor.strategies.registry import choose
 from compactor.tokens import Counter, counter_for
+
+T = TypeVar("T")
+
+_LEAST_WINDOW = 32_000
 
 
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.model = models.resolve(settings.model, settings.timeout)
+        self.model = models.resolve(settings.model, settings.base_url)
         self.finder: Finder = finder_for(settings.extractor)
         self.found_by_model: Memo[Spans] = Memo(20_000)
-        self._replies: Memo[str] = Memo(256)
+        self.replies: Memo[str] = Memo(500)
+        self.summaries: Memo[str] = Memo(500)
+        """By a digest of all that went into each."""
+        self.failures: Memo[tuple[int, str]] = Memo(500)
+        self.shelf = Shelf()
 
-        chosen = settings.strategy
-        named = isinstance(chosen, str)
-        self.strategy = strategies.get(chosen) if named else as_strategy(chosen)
-        self.strategy_name: str = (
-            chosen if named else getattr(chosen, "__name__", type(chosen).__name__)
-        )
+        self.strategy_name, self.strategy = choose(settings.strategy)
         if settings.summarizer:
             self.strategy_name = "summarizer"
-        elif self.strategy.needs_model and not self.model:
+        self._check()
+
+    def _check(self) -> None:
+        settings = self.settings
+        asks_model = self.strategy.needs_model and not settings.summarizer
+        if asks_model and not self.model:
             raise InvalidSettings(f"The strategy {self.strategy_name!r} needs `model`.")
+        if (settings.prompt or settings.focus) and not asks_model:
+            option = "prompt" if settings.prompt else "focus"
+            raise InvalidSettings(f"{option}: {self.strategy_name!r} sends no prompt to a model.")
         if settings.extractor == "model" and not self.model:
             raise InvalidSettings('extractor="model" needs `model`.')
+
+    @property
+    def window(self) -> int:
+        """The summarizer's window. If that is a guess, an overflow corrects it."""
+        settings = self.settings
+        if self.model and self.model.window and not settings.summarizer:
+            return self.model.window
+        # A history is compacted when it passes the budget, and should then take one call.
+        return settings.window or max(settings.tokens * 3 // 2, _LEAST_WINDOW)
+
+    @property
+    def waits_for_model(self) -> bool:
+        return self.strategy.needs_model or bool(self.settings.summarizer)
+
+    @property
+    def works_ahead(self) -> bool:
+        return bool(self.settings.background) and self.waits_for_model
+
+    @property
+    def needs_callers_loop(self) -> bool:
+        """An async function or client of the user's may be bound to the user's event loop."""
+        if self.settings.summarizer:
+            return is_async(self.settings.summarizer)
+        return bool(self.model and is_async(self.model.call) and not self.model.is_ours)
 
     @cached_property
     def count(self) -> Counter:
         """Chosen once, so that a vocabulary that arrives late cannot move a cut."""
         return counter_for(self.settings.tokenizer)
 
-    def ask(self, function: Callable[..., object], argument: object) -> Work[str]:
-        """A usable reply, from memory if the same was asked before."""
-        key = hashlib.sha256(to_json([argument]).encode(errors="replace")).digest()
-        reply = self._replies.get(key)
-        if reply is None:
-            reply = models.usable((yield Effect(function, argument)))
-            self._replies.put(key, reply)
-        return reply
+    def consultation(self) -> Consultation:
+        """For one piece of work, whose cost it adds up."""
+        settings = self.settings
+
+        def count(text: str) -> int:  # so that work with no model call loads no vocabulary
+            return self.count(text)
+
+        return Consultation(self.model, count, self.replies, settings.defenses, settings.timeout)
+
+    def consult(self, asking: Asking[T]) -> Work[T]:
+        """Run code that yields its questions for the model."""
+        return self.consultation().answer(asking)

@@ -15,10 +15,12 @@ from pydantic import (
     model_validator,
 )
 
+from compactor.defenses import prompts
 from compactor.errors import InvalidSettings
 from compactor.formats import OriginOverride
+from compactor.models import Model
 from compactor.rule import Rule
-from compactor.strategies.registry import StrategyLike
+from compactor.strategies.registry import Choice
 from compactor.text import Count
 from compactor.transcript import FormatName
 
@@ -26,9 +28,11 @@ Summarizer = Callable[[list[Any]], str | Awaitable[str]]
 ModelFunction = Callable[[str], str | Awaitable[str]]
 Key = str | bytes
 
-DEFENSES = ("pinning",)
+DEFENSES = ("pinning", *prompts.NAMES)
+DEFAULT_DEFENSES = ("pinning", "isolation", "instructional")
 
 _NO_BUDGET = 2**40
+_SOFT_LIMIT = 0.75
 
 
 class RuleOptions(TypedDict, total=False):
@@ -37,7 +41,8 @@ class RuleOptions(TypedDict, total=False):
     rules: Iterable[str | Rule]
     format: FormatName | None
     extractor: str
-    model: str | ModelFunction | None
+    model: str | Model | ModelFunction | None
+    base_url: str | None
     timeout: float | None
     trusted_tools: Iterable[str] | None
     origin: OriginOverride | None
@@ -51,7 +56,10 @@ class Options(RuleOptions, total=False):
 
     window: int | None
     target: float
-    strategy: str | StrategyLike
+    strategy: Choice
+    prompt: str | None
+    focus: str | None
+    background: bool | float
     summarizer: Summarizer | None
     tokenizer: str | Count | None
     defenses: Iterable[str]
@@ -77,12 +85,16 @@ class Settings(BaseModel):
     window: int | None = Field(default=None, gt=0)
     target: float = Field(default=0.6, gt=0, le=1)
     strategy: Any = "extractive"
+    prompt: str | None = None
+    focus: str | None = None
+    background: Any = False
     model: Any = Field(default=None, repr=False)
+    base_url: str | None = Field(default=None, repr=False)
     summarizer: Summarizer | None = None
     timeout: float | None = Field(default=120, gt=0)
     format: FormatName | None = None
     tokenizer: Any = None
-    defenses: Strings = DEFENSES
+    defenses: Strings = DEFAULT_DEFENSES
     rules: Strings = ()
     extractor: str = "builtin"
     trusted_tools: Strings | None = None
@@ -117,6 +129,11 @@ class Settings(BaseModel):
         return int(self.budget * self.window if self.window and self.budget <= 1 else self.budget)
 
     @property
+    def soft_limit(self) -> int:
+        """The tokens from which a summary is prepared in the background."""
+        return int(self.tokens * (_SOFT_LIMIT if self.background is True else self.background))
+
+    @property
     def pinning(self) -> bool:
         return "pinning" in self.defenses
 
@@ -127,11 +144,25 @@ class Settings(BaseModel):
             raise ValueError("none may be blank")
         return values
 
+    @field_validator("prompt", "focus")
+    @classmethod
+    def _not_blank(cls, text: str | None) -> str | None:
+        if text is not None and not text.strip():
+            raise ValueError("it cannot be blank")
+        return text
+
+    @field_validator("background")
+    @classmethod
+    def _flag_or_share(cls, value: object) -> object:
+        if not (isinstance(value, bool) or (isinstance(value, float) and 0 < value < 1)):
+            raise ValueError("expected True, False, or a share of the budget between 0 and 1")
+        return value
+
     @field_validator("defenses")
     @classmethod
     def _known_defenses(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         if unknown := set(names) - set(DEFENSES):
-            raise ValueError(f"unknown defense {min(unknown)!r}; there is {', '.join(DEFENSES)}")
+            raise ValueError(f"unknown defense {min(unknown)!r}; there are {', '.join(DEFENSES)}")
         return names
 
     @model_validator(mode="before")
