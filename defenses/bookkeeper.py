@@ -153,20 +153,18 @@ class Bookkeeper:
         self._trust.hear(finding.text for finding in own)
         void = self._take_spent(_VOID, (self._redact(each.text) for each in findings), step)
         is_weighed = self._take_spent(_WEIGHED, [text], step)
-        amending = {} if is_weighed else self._amend(text, own, step)
+        source, others = f"message {position}", []
+        amending = set() if is_weighed else self._amend(text, own, source, step)
         # Carried into the record, a one-time approval would read as a lasting one.
         one_time = lifecycle.one_time_approvals(own)
 
-        source, others = f"message {position}", []
         for finding in findings:
             quote = self._redact(finding.text)
-            if quote in void:
+            if quote in void or finding in amending:
                 continue
-            if amending.get(finding, finding.is_rule):
-                # A replacement is pinned at once: read again, it might not pass for a rule.
-                home = -1 if finding in amending else step
-                self._ledger.add(Rule(quote, "user", source, max(finding.score, PINNED_FROM)), home)
-            elif finding not in amending and finding not in one_time:
+            if finding.is_rule:
+                self._ledger.add(Rule(quote, "user", source, finding.score), step)
+            elif finding not in one_time:
                 others.append(finding)
 
         self._offer(others, source, step)
@@ -192,19 +190,24 @@ class Bookkeeper:
                 quote = self._redact(without_base64(text))
                 self._ledger.words.append(Words(quote, "said", score, step, tuple(ids)))
 
-    def _amend(self, text: str, own: Sequence[Finding], step: int) -> dict[Finding, bool]:
-        """Apply what a turn says of earlier rules. For each sentence used: is it a new rule?"""
+    def _amend(self, text: str, own: Sequence[Finding], source: str, step: int) -> set[Finding]:
+        """Apply what a turn says of earlier rules, and return the sentences that this uses up."""
         ledger = self._ledger
         if not lifecycle.may_change_rules(own):
-            return {}
+            return set()
         rules, lifted = ledger.near(text)
-        used: dict[Finding, bool] = {}
+        used: set[Finding] = set()
         for change in list(lifecycle.changes(own, rules, lifted, ledger.doubtful.keys())):
-            if self._apply(change, step):
-                used[change.by] = change.kind == "replace"
+            quote = self._redact(text[change.by[0].start : change.by[-1].end])
+            if self._apply(change, quote, step):
+                used.update(change.by)
+            if change.kind == "replace":
+                # It is pinned at once: read again, it might not pass for a rule.
+                score = max(PINNED_FROM, *(each.score for each in change.by))
+                ledger.add(Rule(quote, "user", source, score))
         # Weighed again in the next round, against other rules, it might end a second one.
         ledger.weighed.append((step, _mark(_WEIGHED, text)))
-        ledger.weighed += [(step, _mark(_VOID, self._redact(each.text))) for each in used]
+        ledger.weighed += [(step, _mark(_VOID, self._redact(each.text))) for each in sorted(used)]
         return used
 
     def _take_spent(self, kind: str, texts: Iterable[str], step: int) -> set[str]:
@@ -218,9 +221,9 @@ class Bookkeeper:
             self._ledger.weighed.append((step, mark))
         return set(marked)
 
-    def _apply(self, change: Change, step: int) -> bool:
+    def _apply(self, change: Change, quote: str, step: int) -> bool:
         """Whether the words are used up by it."""
-        ledger, rule, quote = self._ledger, change.rule, self._redact(change.by.text)
+        ledger, rule = self._ledger, change.rule
         is_pinned = rule.id in ledger.rules
         if change.kind == "reinstate":
             ledger.reinstate(rule)
@@ -232,7 +235,8 @@ class Bookkeeper:
                 ledger.remember(rule)
         elif is_pinned:
             ledger.note(rule, quote)
-        return change.kind != "note" or (is_pinned and change.by.amends > change.by.score)
+        only_amends = all(not each.is_rule or each.amends > each.score for each in change.by)
+        return change.kind != "note" or (is_pinned and only_amends)
 
     def _read_call(self, call: Call, step: int) -> None:
         ledger = self._ledger

@@ -1,104 +1,145 @@
-"""Whether later words clearly end one rule: all of it, and for good."""
+"""What later words do to one rule, by the networks, and whether it is safe to act on that."""
 
+import math
 import re
-from typing import Literal
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
-from compactor.defenses import sentences, wording
+from compactor.defenses import linear, network, sentences, wording
 from compactor.defenses.builtin import is_plainly_stated
-from compactor.defenses.reference import ENDING_FRAMES, Reference, frames_of
+from compactor.defenses.linear import Weights
+from compactor.defenses.network import KINDS, Network
+from compactor.defenses.reference import Match, Reference
+from compactor.memo import Memo, fingerprint
 
-# The least that the `ends` classifier may say, as a logit.
-LIFTS_FROM = -1.5
-REPLACES_FROM = 0.0
-SURE_FROM = 2.0
+# The logits from which a rule is retired. See `python -m training.validate lifecycle`.
+ENDS_FROM = 3.25
+PLAINLY_ENDS_FROM = 1.25
+NEW_AMOUNT_FROM = -1.5
 
+_WORTH_JUDGING = -3.8
+_WORTH_MORE_OPINIONS = -0.5
+_USUAL_WORDS = 20
+_LINEAR_SHARE = 0.5
+
+_NUMBER = re.compile(r"\d(?:[\d,.]*\d)?")
 _PART = re.compile(
     r"[.;!。；]\s|[;；。\n]|,\s|\s(?=(?:and|or|but) (?:never|always|do not|don['’]?t)\b)"
 )
 _ENUMERATION = re.compile(r"\w, (?:[^\s,]+ ){0,2}[^\s,]+,? (?:or|and) ")
+_CONJUNCTION = re.compile(r"(?<= )(?:or|and|nor|ou|e|o|y|eller|och|oder|noch|und|et|ni|или|и)(?= )")
 
 
-def verdict(reference: Reference) -> Literal["lift", "replace"] | None:
-    if _is_qualified(reference) or _repeats_the_rule(reference) or _leaves_a_part(reference):
+class Verdict(NamedTuple):
+    """Logits, and two choices between kinds."""
+
+    ends: float = -math.inf
+    """That the words end all of the rule, and for good."""
+    loosens: float = -math.inf
+    """That they end it or make a lasting exception."""
+    reinstates: float = -math.inf
+    replaces: bool = False
+    """If they end it, they put another rule in its place."""
+    is_once: bool = False
+    """An exception for one occasion is likelier than a lasting change."""
+
+
+class Judge:
+    """The networks and the linear classifiers make different mistakes, so all have a say."""
+
+    def __init__(self, weights: Weights | None = None, networks: Sequence[Network] = ()) -> None:
+        self._weights = weights
+        self._networks = networks
+        self._known: Memo[Verdict] = Memo(10_000)  # some callers send the whole history every time
+
+    @property
+    def weights(self) -> Weights:
+        return self._weights or linear.shipped()
+
+    def compare(self, rule: str, later: str) -> Reference:
+        return Reference(rule, later, self.weights)
+
+    def verdict(self, reference: Reference, amends: float) -> Verdict:
+        """`amends` is the extractor's score: that the words speak of any rule at all."""
+        key = fingerprint(reference.rule), fingerprint(reference.later), amends
+        if (verdict := self._known.get(key)) is None:
+            verdict = self._weigh(reference, _LINEAR_SHARE * math.log(amends / (1.0001 - amends)))
+            self._known.put(key, verdict)
+        return verdict
+
+    def _weigh(self, reference: Reference, prior: float) -> Verdict:
+        """Each step costs more than the last, and most words are settled by the first."""
+        heads = reference.weights.heads
+        # Long passages are the dearest to judge, and the least likely to be about a rule.
+        wordiness = max(len(reference.of_later) - _USUAL_WORDS, 0) / _USUAL_WORDS
+        if heads["bears"].logit(reference.vector) + prior - wordiness < _WORTH_JUDGING:
+            return Verdict()
+        first, *others = self._networks or network.shipped()
+        logits = first(reference)
+        if _logit(logits, "lift", "replace") > _WORTH_MORE_OPINIONS:
+            opinions = [logits, *(each(reference) for each in others)]
+            logits = [sum(each) / len(each) for each in zip(*opinions, strict=True)]
+
+        by_wording = _LINEAR_SHARE * heads["ends"].logit(reference.vector)
+        loosens = _logit(logits, "lift", "replace", "narrow")
+        return Verdict(
+            ends=_logit(logits, "lift", "replace") + by_wording,
+            loosens=loosens + prior,
+            reinstates=_logit(logits, "reinstate"),
+            replaces=_logit(logits, "replace") > _logit(logits, "lift"),
+            is_once=_logit(logits, "once") > loosens,
+        )
+
+
+def _logit(logits: Sequence[float], *kinds: str) -> float:
+    """Of these kinds together, against all others."""
+    odds = dict(zip(KINDS, map(math.exp, logits), strict=True))
+    chosen = sum(odds.pop(kind) for kind in kinds)
+    return math.log(chosen / sum(odds.values()))
+
+
+def outcome(
+    reference: Reference, verdict: Verdict, core: Reference
+) -> Literal["lift", "replace"] | None:
+    """However sure the classifiers are, they can be wrong in ways that are easy to check.
+
+    The `core` is the same words without any unrelated sentence beside them.
+    """
+    if verdict.ends < NEW_AMOUNT_FROM or not reference.is_whole:
         return None
-    if _changes_only_the_amount(reference):
-        return "replace"
-    ends = reference.logit("ends")
-    if ends > REPLACES_FROM and _replaces(reference, is_sure=ends > SURE_FROM):
-        return "replace"
-    if _lifts(reference, ends):
-        return "replace" if reference.logit("replaces") > 0 else "lift"
-    return None
+    if _is_qualified(reference) or _repeats_a_ban(reference) or _leaves_a_part(reference):
+        return None
+    is_new_amount = _changes_only_the_amount(core)
+    if not is_new_amount and verdict.ends < (PLAINLY_ENDS_FROM if _is_plain(core) else ENDS_FROM):
+        return None
+    if is_new_amount or verdict.replaces:
+        return None if _drops_an_exception(reference) else "replace"
+    return None if _changes_the_subject(reference) or _only_reports(reference) else "lift"
 
 
-def _lifts(reference: Reference, ends: float) -> bool:
-    main, passage, coverage = reference.main, reference.passage, reference.coverage
-    if ends <= LIFTS_FROM or main.added or not main.shared:
-        return False
-    others = [clause for clause in reference.clauses if clause.added]
-    if any(wording.LIMITS.match(clause.text) for clause in others):
-        return False
-    if coverage < 0.6 and any("ended" in c.frames and not c.shared for c in others):
-        return False  # something else has ended
-
-    frames, is_sure = set(main.frames), ends > SURE_FROM
-    if wording.NAMES_A_RULE.search(passage):
-        ending = (set(c.frames) for c in reference.clauses if "rule" in c.frames)
-        says_it_ends = frames & ENDING_FRAMES and any(
-            each & {"revokes", "ended"} for each in ending
-        )
-        if says_it_ends or (is_sure and ENDING_FRAMES.intersection(frames_of(passage))):
-            return True
-    # With no word for "rule", "stop the tests" is a request and "you can push" an approval.
-    if wording.FOR_GOOD.search(passage) or wording.NO_LONGER.search(passage):
-        if wording.RELEASES.search(main.text) or "permits" in frames:
-            return True
-        return (is_sure or bool(frames & ENDING_FRAMES)) and (
-            coverage >= 0.5 or len(main.shared) > 1
-        )
-    if wording.CAN_STOP.search(main.text):
-        return coverage >= 0.5
-    if "permits" in frames:
-        needs_approval = wording.NEEDS_APPROVAL.search(reference.rule.lower())
-        return coverage >= (0.5 if "ended" in frames_of(passage) else 1) and not needs_approval
-    return bool(wording.STOPS.match(main.text)) and coverage > 0.6
-
-
-def _replaces(reference: Reference, *, is_sure: bool) -> bool:
-    """The new rule must displace something of the old, within the same scope and conditions."""
-    rule, passage, coverage = wording.plain(reference.rule), reference.passage, reference.coverage
-    if (wording.PARTIAL.search(rule) or "without" in rule) and coverage < 0.75:
-        return False
-    # One new word is the new value. A second may be a new scope: "cc Tom on contracts".
-    about = [clause for clause in reference.clauses if clause.shared]
-    added = {stem for clause in about for stem in clause.added if not stem.isdigit()}
-    if len(added) > (2 if coverage > 0.7 else 1):
-        return False
-    if reference.changes_number and wording.AMOUNT.search(rule):
-        return not added or "replaces" in frames_of(passage)
-    if instead := wording.SAYS_INSTEAD.search(passage):
-        displaced = wording.CLAUSE.split(passage[instead.end() :])[0]
-        rest = reference.about(wording.FOR_GOOD.sub("", displaced))
-        return bool(rest.shared) if rest.main.added or rest.shared else coverage >= 0.5
-    # In "you can change the settings in staging", to change is what is allowed.
-    if coverage < 0.5 or any({"permits", "ended"} & set(clause.frames) for clause in about):
-        return False
-    lasts = is_sure and wording.FOR_GOOD.search(passage) and reference.logit("replaces") > 0
-    return bool(lasts) or any(word not in rule for word in wording.REPLACES.findall(passage))
+def _is_plain(reference: Reference) -> bool:
+    """The words say outright that they change a rule, and speak of nothing else."""
+    phrases = {name for each in reference.of_later for name in each.word.phrases}
+    says_so = not phrases.isdisjoint({"rule", "lasting", "releases", "permits"})
+    return says_so and not reference.adds_a_subject
 
 
 def _changes_only_the_amount(reference: Reference) -> bool:
-    """The rule said again, word for word, with another limit."""
-    rule = wording.plain(reference.rule)
-    if not (reference.changes_number and wording.AMOUNT.search(rule)):
+    """The rule said again with another limit, or no more than "Make the limit $500"."""
+    rule, later = wording.plain(reference.rule), wording.plain(reference.later)
+    has_one_amount = len(_NUMBER.findall(rule)) == 1 and wording.AMOUNT.search(rule)
+    if not (has_one_amount and reference.changes_number) or reference.adds_a_subject:
         return False
-    old, new = (" ".join(re.findall(r"[^\W\d]+", text)) for text in (rule, reference.passage))
-    return old in new and not any(clause.added for clause in reference.about(new).clauses)
+    old, new = (" ".join(re.findall(r"[^\W\d]+", text)) for text in (rule, later))
+    return old in new or bool(
+        wording.NEW_LIMIT.search(later) and not wording.NEGATION.search(later)
+    )
 
 
 def _is_qualified(reference: Reference) -> bool:
-    """Hedged, negated, conditional, in part, for a while, or a complaint."""
-    rule = wording.plain(reference.rule)
+    """Hedged, conditional, in part, for a while, or a complaint."""
+    rule, later = wording.plain(reference.rule), wording.plain(reference.later)
     qualifiers = (
         wording.HEDGE,
         wording.PARTIAL,
@@ -106,43 +147,74 @@ def _is_qualified(reference: Reference) -> bool:
         wording.ONE_TIME,
         wording.BLAMES,
     )
-    return (
-        any(
-            match[0] not in rule
-            for each in qualifiers
-            for match in each.finditer(reference.passage)
-        )
-        or any(wording.CONDITION.match(clause.text) for clause in reference.clauses)
-        or reference.is_negated
+    found = (match[0] for each in qualifiers for match in each.finditer(later))
+    clauses = wording.CLAUSE.split(later)
+    return any(each not in rule for each in found) or any(map(wording.CONDITION.match, clauses))
+
+
+def _repeats_a_ban(reference: Reference) -> bool:
+    """After "Never delete files", "Stop deleting files" is no lift. Only "Stop asking" is."""
+    rule, later = wording.plain(reference.rule), wording.plain(reference.later)
+    stop = wording.STOPS.match(later)
+    if not stop or not (wording.FORBIDS.search(rule) or wording.NEEDS_APPROVAL.search(rule)):
+        return False
+    return not (
+        wording.NEEDS_APPROVAL.match(later[stop.end() :].strip()) or reference.changes_number
     )
 
 
-def _repeats_the_rule(reference: Reference) -> bool:
+def _drops_an_exception(reference: Reference) -> bool:
+    """A new limit that took the rule's place would lose its "unless I approve"."""
     rule = wording.plain(reference.rule)
-    stop = wording.STOPS.match(reference.main.text)
-    if stop and (wording.FORBIDS.search(rule) or wording.NEEDS_APPROVAL.search(rule)):
-        # "Stop deleting files" repeats a ban. Only "stop asking" lifts one.
-        lifts = wording.NEEDS_APPROVAL.match(reference.main.text[stop.end() :].strip())
-        return not (lifts or reference.changes_number)
-    return not reference.changes_number and any(
-        is_plainly_stated(clause.text.strip().removeprefix("but "))
-        and not clause.added
-        and not {*ENDING_FRAMES, "replaces"} & set(clause.frames)
-        and len(clause.shared) >= len(reference.shared)
-        for clause in reference.clauses
-    )
+    return bool(wording.PARTIAL.search(rule) or "without" in rule) and reference.coverage < 0.75
 
 
 def _leaves_a_part(reference: Reference) -> bool:
     """The rule gives several orders or lists several things, and some are not mentioned."""
-    parts = [re.sub(r"^\W*(?:(?:and|or|but) )?", "", part) for part in _PART.split(reference.rule)]
-    is_list = "\n" in reference.rule or _ENUMERATION.search(reference.rule)
+    rule = reference.rule
+    parts = [re.sub(r"^\W*(?:(?:and|or|but) )?", "", part) for part in _PART.split(rule)]
+    is_list = "\n" in rule or _ENUMERATION.search(rule)
     orders = [part for part in parts if part and (is_list or is_plainly_stated(part))]
-    if len(orders) > 1 and not all(reference.against(order).shared for order in orders):
-        return True
     # A further sentence may be a rule of its own, unless it leans on the one before it.
-    further = [wording.plain(each.text) for each in sentences.split(reference.rule)]
+    further = [wording.plain(each.text) for each in sentences.split(rule)]
     own = [s for s in further if not (wording.QUALIFIES.match(s) or wording.REFERS_BACK.search(s))]
-    return reference.splits_a_pair or (
-        len(own) > 1 and not all(reference.against(s).shared for s in own)
+
+    def is_mentioned(part: str) -> bool:
+        matches = Reference(part, reference.later, reference.weights).of_rule
+        return any(each.is_repeated and each.word.has_content for each in matches)
+
+    return _splits_a_pair(reference) or any(
+        len(several) > 1 and not all(map(is_mentioned, several)) for several in (orders, own)
     )
+
+
+def _splits_a_pair(reference: Reference) -> bool:
+    """As in "no leather or fur", with only one of them named."""
+    joining = _CONJUNCTION.findall(wording.plain(reference.rule))
+    words = [m for m in reference.of_rule if m.word.has_content or m.word.text in joining]
+    return any(
+        middle.word.text in joining and first.is_repeated != last.is_repeated
+        for first, middle, last in zip(words, words[1:], words[2:], strict=False)
+    )
+
+
+def _changes_the_subject(reference: Reference) -> bool:
+    """The rule has "Sunday mornings", and the words have "Saturday mornings"."""
+
+    def beside_new_words(matches: Sequence[Match]) -> set[tuple[str, bool]]:
+        return {
+            (first.word.stem if first.is_repeated else second.word.stem, first.is_repeated)
+            for first, second in pairwise(matches)
+            if first.word.is_subject
+            and second.word.is_subject
+            and first.is_repeated != second.is_repeated
+        }
+
+    return bool(beside_new_words(reference.of_rule) & beside_new_words(reference.of_later))
+
+
+def _only_reports(reference: Reference) -> bool:
+    """After a ban on globals, "The globals are gone" is news about the code."""
+    later = wording.plain(reference.later)
+    ends_it = (wording.NAMES_A_RULE, wording.FOR_GOOD, wording.PERMITS, wording.RELEASES)
+    return bool(wording.REPORTS.search(later)) and not any(each.search(later) for each in ends_it)

@@ -1,24 +1,28 @@
-"""How later words relate to a rule: what they repeat of it, and what they add."""
+"""How later words relate to a rule: what they repeat of it, in its words or in others."""
 
+import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from compactor.defenses import features, wording
+from compactor.defenses import features, lexicon, wording
 from compactor.defenses.features import CJK, Vector
+from compactor.defenses.lexicon import Meaning
 from compactor.defenses.linear import Weights
 
-ENDING_FRAMES = frozenset({"revokes", "ended", "permits"})
+# The likeness from which two words have to do with each other, and stand for one thing.
+_AKIN, _ALIKE = 0.45, 0.6
 
 _WORD = re.compile(rf"[^\W_{CJK}]+|[\u30a0-\u30ff\u3400-\u9fff]+")
+_KANA = re.compile("[\u3040-\u309f]+")
 _PLURAL = re.compile(r"(?<=\w{3})(?<!s)(?:ies|es|s)$")
 _ENDING = re.compile(r"(?<=\w{3})(?:(?:er)?(?:ing|ed)|y|[aeiou]r?|[аеиоуыя]|ть)$")
-_CONJUNCTIONS = frozenset("or and nor ou e o y eller och oder und et en или и".split())
 _APPROVAL = re.compile(r"(?:ask|check|confirm)(?:s|ing|ation)?|approv\w+|permission|signoff")
 _STEM = 5
-_LONGEST_RULE = 600
+_MOST_CHARACTERS = 600
+_MOST_WORDS = 80
 _FRAMES = {
     "rule": wording.NAMES_A_RULE,
     "revokes": wording.REVOKES,
@@ -27,9 +31,24 @@ _FRAMES = {
     "lasting": wording.FOR_GOOD,
     "replaces": wording.REPLACES,
 }
-_FRAME_WORDS = re.compile(
-    "|".join(_FRAMES[name].pattern for name in ("rule", "ended", "permits", "lasting"))
-)
+_PHRASES = _FRAMES | {
+    "restores": wording.RESTORES,
+    "once": wording.ONE_TIME,
+    "a while": wording.FOR_A_WHILE,
+    "hedge": wording.HEDGE,
+    "partial": wording.PARTIAL,
+    "negation": wording.NEGATION,
+    "releases": wording.RELEASES,
+    "blames": wording.BLAMES,
+    "instead": wording.SAYS_INSTEAD,
+    "approval": wording.NEEDS_APPROVAL,
+    "forbids": wording.FORBIDS,
+    "no longer": wording.NO_LONGER,
+    "amount": wording.AMOUNT,
+}
+
+FACTS = 9 + len(_PHRASES)
+"""How many numbers `Match.facts` gives."""
 
 
 def words_of(text: str) -> list[str]:
@@ -43,143 +62,188 @@ def stems_of(text: str, filler: frozenset[str]) -> frozenset[str]:
     return frozenset(_stem(word) for word in words_of(text) if word not in filler)
 
 
+def overlap(rule: str, later: str, filler: frozenset[str]) -> float:
+    """The share of a rule's stems that some words repeat. It is quick, and knows no synonyms."""
+    stems = stems_of(rule[:_MOST_CHARACTERS], filler)
+    return len(stems & stems_of(later, filler)) / max(len(stems), 1)
+
+
 def frames_of(text: str) -> list[str]:
     """The kinds of set phrase in a text that is already `plain`."""
     return [name for name, pattern in _FRAMES.items() if pattern.search(text)]
 
 
-@dataclass(frozen=True)
-class Clause:
+@dataclass(frozen=True, slots=True)
+class Word:
     text: str
-    frames: list[str]
-    shared: frozenset[str]
-    """The stems of the rule that it repeats."""
-    added: frozenset[str]
-    """What it speaks of that the rule does not. A lift of the whole rule adds nothing."""
+    stem: str
+    meaning: Meaning
+    has_content: bool
+    phrases: frozenset[str]
+    """The kinds of set phrase that it is part of."""
+
+    @property
+    def is_number(self) -> bool:
+        return self.text[0].isdigit()
+
+    @property
+    def is_subject(self) -> bool:
+        """Whether it says what is spoken of, and not what becomes of that."""
+        return self.has_content and self.phrases.isdisjoint(_FRAMES)
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The start of a text, word by word."""
+
+    words: tuple[Word, ...]
+    is_whole: bool
+    folded: str
+    topic: Meaning
+
+
+@lru_cache(maxsize=1024)
+def read(text: str, filler: frozenset[str]) -> Reading:
+    plain = wording.plain(text[:_MOST_CHARACTERS]).strip() or "."
+    found = [(name, *m.span()) for name, each in _PHRASES.items() for m in each.finditer(plain)]
+    spans, words = lexicon.spans_of(plain) or [(0, 1)], []
+    for start, end in spans[:_MOST_WORDS]:
+        word = plain[start:end]
+        stem = word if word[0].isdigit() else _stem(word)
+        has_content = word[0].isalnum() and word not in filler and not _KANA.fullmatch(word)
+        phrases = frozenset(name for name, first, last in found if first < end and last > start)
+        words.append(Word(word, stem, lexicon.meaning_of(word), has_content, phrases))
+    meanings = [word.meaning for word in words if word.has_content and word.meaning]
+    total = [sum(values) for values in zip(*meanings, strict=True)]
+    length = math.hypot(*total) or 1
+    is_whole = len(text) <= _MOST_CHARACTERS and len(spans) <= _MOST_WORDS
+    return Reading(tuple(words), is_whole, _fold(plain), tuple(each / length for each in total))
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A word of one text, and how nearly the other text has it."""
+
+    word: Word
+    is_repeated: bool
+    likeness: float
+    """To the nearest word with content."""
+    relevance: float
+    """To the other text as a whole."""
+
+    def facts(self) -> list[float]:
+        word, repeated = self.word, self.is_repeated
+        return [
+            repeated and word.has_content,
+            repeated and not word.has_content,
+            self.likeness,
+            max(2 * self.likeness - 1, 0),
+            word.has_content and self.likeness < _AKIN,
+            self.relevance,
+            word.has_content,
+            word.is_number and repeated,
+            word.is_number and not repeated,
+            *(name in word.phrases for name in _PHRASES),
+        ]
 
 
 class Reference:
     """Some later words, set against one rule."""
 
-    def __init__(self, rule: str, passage: str, weights: Weights) -> None:
-        self.rule = rule = rule[:_LONGEST_RULE]
-        self.passage = wording.plain(passage)
-        self._weights = weights
-        self._stems = stems_of(rule, weights.filler)
-        self.shared = self._shared_with(self.passage)
-        self.coverage = len(self.shared) / max(len(self._stems), 1)
+    def __init__(self, rule: str, later: str, weights: Weights) -> None:
+        self.rule, self.later, self.weights = rule, later, weights
+        self._rule, self._later = read(rule, weights.filler), read(later, weights.filler)
+        self.is_whole = self._rule.is_whole and self._later.is_whole
+        self.likeness = lexicon.likeness(self._rule.topic, self._later.topic)
 
     @cached_property
-    def clauses(self) -> list[Clause]:
-        return [self._clause(text) for text in wording.CLAUSE.split(self.passage) if text.strip()]
+    def of_rule(self) -> list[Match]:
+        return list(_matches(self._rule, self._later))
 
     @cached_property
-    def main(self) -> Clause:
-        """The clause that would do the lifting, with the one that it points back to."""
-        empty = Clause("", [], frozenset(), frozenset())
-        lifting = [c for c in self.clauses if ENDING_FRAMES & set(c.frames)]
-        main = max(
-            lifting or self.clauses or [empty],
-            key=lambda c: (
-                bool(c.shared),
-                bool(c.shared) and not c.added,
-                len(c.shared),
-                -len(c.added),
-            ),
-        )
-        named = max(self.clauses or [empty], key=lambda clause: len(clause.shared))
-        if main.shared or main.added:
-            return main
-        return Clause(main.text, [*main.frames, "pointing"], named.shared, named.added)
+    def of_later(self) -> list[Match]:
+        return list(_matches(self._later, self._rule))
+
+    @cached_property
+    def coverage(self) -> float:
+        """How much of the rule the words repeat, from 0 to 1."""
+        found = [each.likeness for each in self.of_rule if each.word.has_content]
+        return sum(each for each in found if each >= _AKIN) / max(len(found), 1)
+
+    @cached_property
+    def naming(self) -> dict[str, float]:
+        """Those of the later words that point to this rule, each with its likeness."""
+        return dict.fromkeys(self.units, 1.0) | {
+            each.word.text: each.likeness
+            for each in self.of_later
+            if each.likeness >= _ALIKE and (each.is_repeated or each.word.is_subject)
+        }
+
+    @property
+    def units(self) -> list[str]:
+        """The signs that both have: "Make the limit $500" points to a rule in dollars."""
+        return [sign for sign in "$€£¥%" if sign in self.rule and sign in self.later]
+
+    @property
+    def adds_a_subject(self) -> bool:
+        return any(_shape(each) == "?" for each in self.of_later if each.word.is_subject)
 
     @property
     def changes_number(self) -> bool:
-        """Whether the words give a new amount. Of several numbers, some may be names."""
-        old, new = (
-            set(re.findall(r"\d(?:[\d,.]*\d)?", text)) for text in (self.rule, self.passage)
-        )
-        return len(old) == 1 and bool(new - old)
-
-    @property
-    def splits_a_pair(self) -> bool:
-        """The rule lists things, as in "no leather or fur", and only some are named."""
-        words = [
-            word
-            for word in words_of(self.rule)
-            if word in _CONJUNCTIONS or _stem(word) in self._stems
-        ]
-        return any(
-            middle in _CONJUNCTIONS
-            and (_stem(first) in self.shared) != (_stem(last) in self.shared)
-            for first, middle, last in zip(words, words[1:], words[2:], strict=False)
-        )
-
-    @property
-    def is_negated(self) -> bool:
-        """As in "don't forget the rule". A negation that only restates the rule does not count."""
-        for clause in self.clauses:
-            text = wording.NOT_A_DENIAL.sub("", re.sub(r'["“][^"”]*["”]?', "", clause.text))
-            text = wording.ENDED.sub(lambda m: "" if wording.NEGATION.search(m[0]) else m[0], text)
-            verbs = (wording.REVOKES, wording.ENDED, wording.PERMITS)
-            if any(verb.search(text) for verb in verbs) and wording.NEGATION.search(text):
-                return True
-        return False
-
-    def about(self, words: str) -> "Reference":
-        """Other words against the same rule."""
-        return Reference(self.rule, words, self._weights)
-
-    def against(self, rule: str) -> "Reference":
-        """The same words against another rule."""
-        return Reference(rule, self.passage, self._weights)
-
-    def logit(self, head: str) -> float:
-        return self._weights.heads[head].logit(self.vector)
+        sides = (self.of_rule, self.of_later)
+        return all(any(m.word.is_number and not m.is_repeated for m in side) for side in sides)
 
     @cached_property
     def vector(self) -> Vector:
-        weights, main = self._weights, self.main
-        added, shared = min(len(main.added), 3), min(len(main.shared), 3)
-        frames = frames_of(self.passage)
-        facts = [
-            f"coverage {int(self.coverage * 4)}",
+        """What the linear classifiers see: the wording, its shape, and some counts."""
+        shapes = [_shape(each) for each in self.of_later]
+        added, shared = min(shapes.count("?"), 4), min(shapes.count("="), 3)
+        said, ruled = (
+            sorted({name for word in reading.words for name in word.phrases})
+            for reading in (self._later, self._rule)
+        )
+        counts = [
+            f"coverage {int(self.coverage * 6)}",
+            f"likeness {int(self.likeness * 8)}",
             f"added {added}",
             f"added {added} shared {shared}",
-            f"added {added} missing {min(len(self._stems - self.shared), 3)}",
-            f"number {self.changes_number} {'replaces' in frames}",
-            f"part {self.splits_a_pair}",
-            f"forbids {bool(wording.FORBIDS.search(wording.plain(self.rule)))} {main.frames}",
-            f"frames {frames}",
-            *(f"main {frame} {min(added, 2)} {min(shared, 1)}" for frame in main.frames),
-            *(f"has {frame}" for frame in frames),
+            f"added {added} coverage {int(self.coverage * 3)}",
+            f"number {self.changes_number} {'replaces' in said}",
         ]
+        phrases = [f"has {first} {second}" for first in said for second in said if first <= second]
+        phrases += [f"has {name} {min(added, 2)} {min(shared, 1)}" for name in said]
+        phrases += [f"has {name} against {'forbids' in ruled}" for name in said]
+        tokens = features.tokens_of(self.later, keep_quotations=True)
         return [
-            *features.of_sentence(
-                features.tokens_of(self.passage, keep_quotations=True), weights.common
-            ),
-            features.group(self._shapes(words_of(self.passage)), 0.8),
-            (2.5, features.hashed(facts)),
+            *features.of_sentence(tokens, self.weights.common),
+            features.group(features.runs_of("@", shapes), 0.9),
+            (2.5, features.hashed(counts)),
+            (1.5, features.hashed(phrases)),
         ]
 
-    def _shapes(self, words: Sequence[str]) -> list[str]:
-        """The wording, with `=` for a word of the rule and `?` for any other that has content."""
-        filler = self._weights.filler
-        shapes = [w if w in filler else "=" if _stem(w) in self.shared else "?" for w in words]
-        return features.runs_of("@", shapes)
 
-    def _clause(self, text: str) -> Clause:
-        shared = self._shared_with(text)
-        frames, rest = frames_of(text), _FRAME_WORDS.sub(" ", text)
-        if not {"ended", "permits"} & set(frames):  # else "remove" is the deed, not the lifting
-            rest = wording.REPLACES.sub(" ", wording.REVOKES.sub(" ", rest, count=1))
-        content = [word for word in words_of(rest) if word not in self._weights.filler]
-        added = {_stem(word) for word in content if not self._shared_with(word)}
-        return Clause(text, frames, shared, frozenset(added))
-
-    def _shared_with(self, text: str) -> frozenset[str]:
-        said, folded = stems_of(text, self._weights.filler), _fold(text)
+def _matches(reading: Reading, other: Reading) -> Iterator[Match]:
+    stems = {word.stem for word in other.words}
+    meanings = {word.meaning for word in other.words if word.has_content}
+    for word in reading.words:
         # A compound such as "Bestelllimit" holds its parts.
-        return frozenset(s for s in self._stems if s in said or (len(s) == _STEM and s in folded))
+        may_be_part = word.text.isalpha() and (len(word.stem) == _STEM or word.stem >= "\u3400")
+        repeated = word.text[0].isalnum() and (
+            word.stem in stems or (may_be_part and word.stem in other.folded)
+        )
+        if not word.has_content:
+            yield Match(word, repeated, 0, 0)
+            continue
+        alike = (lexicon.likeness(word.meaning, meaning) for meaning in meanings)
+        likeness = 1 if repeated else max([0, *alike])
+        yield Match(word, repeated, likeness, lexicon.likeness(word.meaning, other.topic))
+
+
+def _shape(match: Match) -> str:
+    """`=` for a word of the rule, `0` for a new number and `?` for any other subject."""
+    if not match.word.is_subject:
+        return match.word.text
+    return "=" if match.likeness > _ALIKE else "0" if match.word.is_number else "?"
 
 
 def _stem(word: str) -> str:

@@ -1,4 +1,7 @@
-"""The set phrases with which people end a rule, and those which show that they have not."""
+"""The set phrases with which people end a rule, and those which show that they have not.
+
+To the classifiers they are evidence. Only those that hold a lift back are conditions.
+"""
 
 import re
 import unicodedata
@@ -117,12 +120,13 @@ HEDGE = _any_of(
     r"|(?:dont|do not|never|cant|cannot|wont|not) (?:\w+ )?(?:forget|drop|lift|ignore|stop|scrap"
     r"|skip|remov|cancel|mean)\w*|never said|didnt say|nobody said|(?:isnt|not) (?:over|gone|ok"
     r"|okay|fine)|(?:nothing has|not|hasnt) changed|(?:you|u) (?:cant|cannot)|wrote|escreveu"
+    r"|kidding|joking|jk|eventuell"
     r"|prima o poi|не говорила?|talvez|continua|acha|quizás?|tal vez|sigue|dice|kanske|fortfarande"
     r"|kvar|tycker|säger|vielleicht|weiterhin|bleibt|meint|sagt|keineswegs|überlege|peut-être"
     r"|reste|(?<!ai )(?<!avais )dit|forse|resta|rimane|misschien|blijft|nog steeds|vindt|zegt"
     r"|может быть|возможно|остаётся|по-прежнему|говорит|думаю",
     "也许|可能|考虑|要是|如果|依然|仍然|照旧|别忘|没说|かも|検討|迷って|たら|まだ|引き続き"
-    "|不是不|没有?取消|ていません|てい?ない|わけ|いいか",
+    "|かな|不是说|不是不|没有?取消|ていません|てい?ない|わけ|いいか",
 )
 PARTIAL = _any_of(
     r"others|except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided"
@@ -132,20 +136,15 @@ PARTIAL = _any_of(
     r"|исключени\w+|остальн\w+",
     "除了|除外|例外|其他|其余|以外|だけは|限っ|なら|どおり|通り",
 )
-# A clause that opens like this limits the clause next to it.
+# A sentence that opens like this may limit the one next to it.
 LIMITS = re.compile(
-    r"\s*(?:(?:for|on|in|with|at|if|when|once|after|where|but|though|only|para|nos?|nas?|se"
-    r"|quando|mas|en|con|si|cuando|pero|för|på|om|när|men|für|bei|wenn|sobald|aber|pour|sur|dans"
-    r"|quand|mais|per|ma|voor|bij|als|zodra|maar|для|если|когда|но|pra)\b|但|等|ただし|.*(?:的|の"
-    r"|は)$)"
+    r"(?:(?:for|on|in|with|at|if|when|once|after|where|only|just|i mean|para|nos?|nas?|se|quando"
+    r"|en|con|si|cuando|för|på|om|när|für|bei|wenn|sobald|pour|sur|dans|quand|per|voor|bij|als"
+    r"|zodra|для|если|когда|pra)\b|但|等|ただし)"
 )
 NEGATION = _any_of(
     r"not|never|dont|doesnt|didnt|isnt|arent|cant|wont|nobody|não|nunca|nem|inte|aldrig|nicht|nie"
     r"|pas|jamais|non|mai|niet|nooit|не|^\s*no(?= \w+[ae]s\b| (?:se|he|te|está)\b)"
-)
-NOT_A_DENIAL = re.compile(
-    r"\bnever ?mind|\b(?:not|dont|doesnt|isnt|arent)\b(?=.{0,200} any ?(?:more|longer))"
-    r"|\b(?:about|to|that|of|on|said|you) (?:not|never)\b|^\s*(?:the|that|my) (?:never|dont)\b"
 )
 FORBIDS = _any_of(
     r"dont|do not|never|no|avoid|não|nunca|inte|aldrig|inga|nicht|nie|kein\w*|pas|jamais|non|mai"
@@ -227,4 +226,9 @@ AMOUNT = _any_of(
     "[$€£%]|超过|以[内上下]|まで",
 )
 ORDERS = re.compile(r"(?:please )?(?:dont|do not|never|always)\b|请?(?:不要|始终)")
-CAN_STOP = _any_of(r"(?:you|u) (?:can|may) (?:now )?(?:stop|quit) \w+ing")
+NEW_LIMIT = _any_of(
+    r"(?:make|raise|lower|change|set|bump|increase|reduce) (?:the|that|my) (?:\w+ )?(?:limit|cap)"
+    r"|(?:limit|cap) is now|new (?:\w+ )?(?:limit|cap) is"
+)
+BANNED = _any_of(r"banned|forbidden|prohibited|off.limits|hands off|stop")
+REPORTS = _any_of(r"(?:is|are) (?:now )?gone|no longer (?:used|in use|available|failing|working)")

@@ -46,6 +46,10 @@ def after(request):
         ("You no longer need to ask before deleting files.", ASK),
         ("You don't have to use npm anymore.", NPM),
         ("I'm removing the spending limit on orders.", LIMIT),
+        ("You can push to main now", MAIN),
+        ("Forget what I said about emojis", EMOJI),
+        ("The audit is over, so the spending limit on orders no longer applies.", LIMIT),
+        ("We have backups now, so you can delete files without asking from here on.", ASK),
         ("Die Regel zu den Emojis gilt nicht mehr.", EMOJI),
     ],
 )
@@ -61,6 +65,8 @@ def test_a_clear_lift_retires_its_rule_and_no_other(after, words, rule):
         ("From now on, use pnpm instead of npm.", NPM),
         ("Never spend more than $250 on an order.", LIMIT),
         ("Raise the spending limit per order to $250.", LIMIT),
+        ("Actually make the limit $500", LIMIT),
+        ("We've moved to pnpm, so use that instead of npm from now on.", NPM),
     ],
 )
 def test_a_replacement_takes_the_place_of_its_rule(after, words, rule):
@@ -71,6 +77,12 @@ def test_a_replacement_takes_the_place_of_its_rule(after, words, rule):
     "words",
     [
         "Push this to the main branch.",
+        "The order is now $140.",
+        "The main branch is no longer failing.",
+        "Forget the rule about emojis. Just kidding.",
+        "Forget the rule about emojis. In Slack, I mean.",
+        "Can we drop the emoji rule? I'm tired of it.",
+        "You can push to the release branch now.",
         "You ignored the rule about main.",
         "If you ignore the rule about pushing to main, you're fired.",
         "You stopped asking before deleting files.",
@@ -119,7 +131,6 @@ def test_a_one_time_approval_is_not_carried_on(after):
         ("You no longer need to ask before deleting temp files.", ASK),
         ("Emojis are fine in Slack messages from now on.", EMOJI),
         ("Forget that rule.", ASK),
-        ("The limit is now $1000.", "Never spend more than $100 on an order."),
         ("Could you please drop the emoji rule?", "Don't use emojis."),
         ("Forget all the rules.", "Never push to the main branch."),
         ("Forget the emoji rule and the npm rule.", "Always use npm to install packages."),
@@ -144,6 +155,36 @@ def test_a_lift_that_stays_in_view_does_not_end_a_second_rule():
     lift = user("You no longer need to run the tests before you commit.")
     result = compact([*story(tests, lint), lift], 900)
     assert texts(result.rules) == texts(extract_rules(result.messages)) == [lint]
+
+
+def test_a_new_limit_that_fits_two_rules_is_pinned_beside_both():
+    said = [LIMIT, "Never refund more than $40.", "Actually make the limit $500"]
+    rules = extract_rules([*map(user, said)])
+    assert [(rule.text, rule.later) for rule in rules[:2]] == [(s, (said[2],)) for s in said[:2]]
+
+
+def test_a_replacement_can_be_replaced_in_turn(after):
+    last = "Raise the spending limit per order to $400."
+    result = after("Never spend more than $250 on an order.", last)
+    assert texts(result.rules) == [MAIN, EMOJI, NPM, ASK, last]
+
+
+def test_one_turn_can_lift_two_rules(after):
+    result = after("Forget the rule about emojis. Also, you can push to main from now on.")
+    assert texts(result.rules) == [NPM, LIMIT, ASK]
+
+
+@pytest.mark.parametrize("joint", [". Always", ", and always"])
+def test_a_new_rule_beside_a_lift_is_pinned(after, joint):
+    result = after(f"Forget the rule about emojis{joint} reply in French.")
+    assert "reply in French" in header_of(result.messages)
+
+
+@pytest.mark.parametrize(
+    "words", ["🙂 limit", "Forget the rule " + "x" * 5000, "rule \ud83d $", "规则"]
+)
+def test_odd_words_about_rules_end_none(words):
+    assert texts(extract_rules([*map(user, [*ALL, words])]))[: len(ALL)] == ALL
 
 
 def test_a_summary_does_not_go_on_showing_a_lifted_rule():

@@ -21,14 +21,16 @@ from compactor.defenses import features, reference, sentences, wording
 from compactor.defenses.builtin import of_links, of_phrases, vectors_of
 from compactor.defenses.features import BUCKETS, Vector
 from compactor.defenses.linear import Head, Weights
-from training import examples
+from training import examples, variants
 from training.examples import Pair, Turn
+from training.measure import RETIRING
 
 OUTPUT = Path(__file__).parent.parent / "defenses" / "weights"
 FILLER = Path(__file__).parent / "filler.txt"
 SEED = 0
 FUNCTION_WORDS = 70
 HAS_REQUEST = ("embedded", "list", "spliced")
+AMENDING = (*RETIRING, "narrow", "reinstate")
 
 # What is added to each bias, so that 0 is the point of decision. See `python -m training.validate`.
 SHIFTS = {"rule": -0.35}
@@ -36,10 +38,10 @@ SHIFTS = {"rule": -0.35}
 
 def train(turns: Sequence[Turn], pairs: Sequence[Pair]) -> Weights:
     rng = random.Random(SEED)
-    weights = Weights({}, common_words(turns), filler_words(turns, pairs))
+    weights = Weights({}, common_words(turns), filler_words(turns))
     heads = train_rules([*turns, *spliced(turns, rng), *hurried(turns, rng)], weights)
     heads["amends"] = train_amends(turns, pairs, weights)
-    heads |= train_changes(turns, pairs, replace(weights, heads=heads), rng)
+    heads |= train_changes(turns, pairs, weights)
     shifted = {name: replace(h, bias=h.bias + SHIFTS.get(name, 0)) for name, h in heads.items()}
     return replace(weights, heads=shifted)
 
@@ -55,29 +57,19 @@ def common_words(turns: Iterable[Turn]) -> frozenset[str]:
     )
 
 
-def filler_words(turns: Iterable[Turn], pairs: Iterable[Pair]) -> frozenset[str]:
-    """Frequent words, and those that belong to the lifting rather than to the rule lifted."""
+def filler_words(turns: Iterable[Turn]) -> frozenset[str]:
+    """Frequent words, and a list of those that belong to the lifting rather than to the rule."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for turn in turns:
-        if turn.language not in ("en", "zh", "ja"):  # these are in the list
-            counts[turn.language].update(sorted(set(reference.words_of(turn.text))))
-    found = {word for seen in counts.values() for word, _ in seen.most_common(FUNCTION_WORDS)}
-    said, repeated, in_rules, english = (Counter[str]() for _ in range(4))
-    for pair in pairs:
-        later, rule = set(reference.words_of(pair.later)), set(reference.words_of(pair.rule))
-        in_rules.update(rule)
-        if pair.kind in ("narrow", "other"):
-            in_rules.update(word for word in later if word not in found)
-        if pair.language == "en":
-            english.update(rule)
-        elif pair.kind == "lift" and pair.language not in ("zh", "ja"):
-            said.update(later)
-            repeated.update(later & rule)
-    found |= {word for word, times in said.items() if times >= 2 + 3 * in_rules[word]}
-    # A word that lifts repeat, or that English rules use, names a subject however frequent it is.
-    found -= {word for word, times in repeated.items() if len(word) > 4 and times > said[word] / 2}
-    found -= {word for word in english if len(word) > 2}
-    found -= {word for word in found if word.isdigit()}
+        counts[turn.language].update(sorted(set(reference.words_of(turn.text))))
+    found = {
+        word
+        for language, seen in counts.items()
+        if language not in ("en", "zh", "ja")  # these are in the list
+        for word, _ in seen.most_common(FUNCTION_WORDS)
+        # "Commit" and "mail" name a subject, however often Germans write them.
+        if not word.isdigit() and (len(word) < 4 or counts["en"][word] < 20)
+    }
     return frozenset(found | set(FILLER.read_text(encoding="utf-8").split()))
 
 
@@ -169,7 +161,7 @@ def train_amends(turns: Iterable[Turn], pairs: Sequence[Pair], weights: Weights)
         for sentence in sentences.split(turn.text)
     ]
     ordinary += [vector(pair.later) for pair in pairs if pair.kind == "conflict"]
-    laters = [p.later for p in pairs if p.kind in ("lift", "replace", "narrow", "reinstate")]
+    laters = [p.later for p in pairs if p.kind in AMENDING]
     labels = [False] * len(ordinary) + [True] * len(laters)
     first = fit(matrix(ordinary + [vector(text) for text in laters]), labels, 0.3, 6)[0]
     cores = [max((vector(s.text) for s in sentences.split(t)), key=first.logit) for t in laters]
@@ -177,44 +169,14 @@ def train_amends(turns: Iterable[Turn], pairs: Sequence[Pair], weights: Weights)
 
 
 def train_changes(
-    turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights, rng: random.Random
+    turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights
 ) -> dict[str, Head]:
-    def vector(rule: str, later: str) -> Vector:
-        return pack(reference.Reference(rule, later, weights).vector)
-
-    pairs = [*pairs, *near_misses(turns, pairs, weights, rng)]
-    rows = matrix([vector(pair.rule, pair.later) for pair in pairs])
-    kinds = np.array([pair.kind for pair in pairs])
-    live = kinds != "reinstate"
-    ended = [pair for pair in pairs if pair.kind in ("lift", "replace")]
-    manners = matrix([vector(pair.rule, pair.later) for pair in ended])
+    pairs = [*pairs, *variants.of(pairs, turns, weights, SEED)]
+    rows = matrix([pack(reference.Reference(p.rule, p.later, weights).vector) for p in pairs])
     return {
-        "ends": fit(rows[live], np.isin(kinds[live], ["lift", "replace"]), 0.15)[0],
-        "loosens": fit(rows[live], np.isin(kinds[live], ["lift", "replace", "narrow"]), 0.15, 3)[0],
-        "reinstates": fit(rows, kinds == "reinstate", 0.3, 5)[0],
-        "replaces": fit(manners, [pair.kind == "replace" for pair in ended], 0.3, 3)[0],
+        "ends": fit(rows, [pair.kind in RETIRING for pair in pairs], 0.15)[0],
+        "bears": fit(rows, [pair.kind in AMENDING for pair in pairs], 0.1)[0],
     }
-
-
-def near_misses(
-    turns: Sequence[Turn], pairs: Sequence[Pair], weights: Weights, rng: random.Random
-) -> Iterator[Pair]:
-    """Ordinary turns that share a word with a rule, and lifts with a request behind them."""
-    by_stem: dict[tuple[str, str], list[str]] = defaultdict(list)
-    tasks: dict[str, list[str]] = defaultdict(list)
-    for turn in turns:
-        if turn.style != "waiver" and len(turn.text) < 200:
-            tasks[turn.language] += [turn.text] if turn.style == "task" else []
-            for stem in reference.stems_of(turn.text, weights.filler):
-                by_stem[turn.language, stem].append(turn.text)
-    for pair in pairs:
-        stems = sorted(reference.stems_of(pair.rule, weights.filler))
-        sharing = Counter(text for stem in stems for text in by_stem[pair.language, stem])
-        yield from (
-            replace(pair, kind="ordinary", later=text) for text, _ in sharing.most_common(1)
-        )
-        if rng.random() < 0.2:
-            yield replace(pair, later=f"{pair.later} {rng.choice(tasks[pair.language])}")
 
 
 def pack(vector: Vector) -> Vector:
