@@ -32,7 +32,9 @@ class Spawn:
     """Work that goes on after the caller has its result, with a timeout of its own."""
 
     work: "Work[None]"
-    then: Callable[[], None]
+    claim: Callable[[], bool]
+    """Called just before it starts, which a cancelled caller never gets to. False calls it off."""
+    release: Callable[[], None]
     """Called when it has ended, however that came about."""
     on_this_loop: bool
     """If the caller is async, run as a task on its loop, where its clients live."""
@@ -67,6 +69,26 @@ class _Deadline:
         failure = ModelFailed(f"it raised {type(error).__name__}")
         failure.__cause__ = error  # its message may hold a key, which only the model layer knows
         return failure
+
+
+class _OwnLoop:
+    """One loop for the async models of sync callers, since connections die with their loop."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
+
+    def get(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if not (self._running and self._running[1].is_alive()):  # as it is not after a fork
+                loop = asyncio.new_event_loop()
+                thread = threading.Thread(target=loop.run_forever, name="compactor", daemon=True)
+                thread.start()
+                self._running = loop, thread
+            return self._running[0]
+
+
+_own_loop = _OwnLoop()
 
 
 def run(work: Work[T], timeout: float | None) -> T:
@@ -132,13 +154,15 @@ def _advance(work: Work[T], answer: object, failure: Exception | None) -> Effect
 
 
 def _start(spawn: Spawn, timeout: float | None, *, as_task: bool) -> None:
+    if not spawn.claim():
+        return
     if as_task:
         task = asyncio.create_task(arun(spawn.work, timeout), name="compactor-background")
         _tasks.add(task)
         task.add_done_callback(_tasks.discard)
-        task.add_done_callback(lambda _: spawn.then())
+        task.add_done_callback(lambda _: spawn.release())
     else:
-        _in_thread(run, spawn.work, timeout).add_done_callback(lambda _: spawn.then())
+        _in_thread(run, spawn.work, timeout).add_done_callback(lambda _: spawn.release())
 
 
 async def _call(effect: Effect) -> object:
@@ -154,7 +178,9 @@ def _call_blocking(effect: Effect, timeout: float | None) -> object:
         return await asyncio.wait_for(pending, timeout)
 
     answer = effect.function(effect.argument)
-    return asyncio.run(wait(answer)) if inspect.isawaitable(answer) else answer
+    if not inspect.isawaitable(answer):
+        return answer
+    return asyncio.run_coroutine_threadsafe(wait(answer), _own_loop.get()).result()
 
 
 def _in_thread(function: Callable[..., object], *arguments: object) -> Future[object]:
