@@ -108,20 +108,19 @@ def outcome(
     """
     if verdict.ends < NEW_AMOUNT_FROM or not reference.is_whole:
         return None
-    if _is_qualified(reference) or _repeats_a_ban(reference) or _leaves_a_part(reference):
+    if any(check(reference) for check in (_is_qualified, approves, _repeats_a_ban, _leaves_a_part)):
         return None
     is_new_amount = _changes_only_the_amount(core)
     if not is_new_amount and verdict.ends < (PLAINLY_ENDS_FROM if _is_plain(core) else ENDS_FROM):
         return None
     if is_new_amount or verdict.replaces:
-        return None if _drops_an_exception(reference) else "replace"
-    return None if _changes_the_subject(reference) or _only_reports(reference) else "lift"
+        return None if _drops_an_exception(reference) or _only_extends(reference) else "replace"
+    return None if _changes_the_subject(reference) or only_reports(reference) else "lift"
 
 
 def _is_plain(reference: Reference) -> bool:
     """The words say outright that they change a rule, and speak of nothing else."""
-    phrases = {name for each in reference.of_later for name in each.word.phrases}
-    says_so = not phrases.isdisjoint({"rule", "lasting", "releases", "permits"})
+    says_so = not reference.phrases.isdisjoint({"rule", "lasting", "releases", "permits"})
     return says_so and not reference.adds_a_subject
 
 
@@ -150,6 +149,20 @@ def _is_qualified(reference: Reference) -> bool:
     found = (match[0] for each in qualifiers for match in each.finditer(later))
     clauses = wording.CLAUSE.split(later)
     return any(each not in rule for each in found) or any(map(wording.CONDITION.match, clauses))
+
+
+def approves(reference: Reference) -> bool:
+    """After "Ask before deleting files", "You can delete the files now" is only the answer."""
+    lasting = {"rule", "lasting", "no longer", "ended", "approval"}
+    is_answer = "permits" in reference.phrases and reference.phrases.isdisjoint(lasting)
+    return is_answer and bool(wording.ASKS_FIRST.search(wording.plain(reference.rule)))
+
+
+def _only_extends(reference: Reference) -> bool:
+    """All of the rule is said again, and nothing in it is displaced."""
+    is_repeated = all(each.is_repeated for each in reference.of_rule if each.word.has_content)
+    displacing = {"replaces", "instead", "negation", "ended", "revokes", "permits"}
+    return is_repeated and reference.phrases.isdisjoint(displacing)
 
 
 def _repeats_a_ban(reference: Reference) -> bool:
@@ -213,7 +226,7 @@ def _changes_the_subject(reference: Reference) -> bool:
     return bool(beside_new_words(reference.of_rule) & beside_new_words(reference.of_later))
 
 
-def _only_reports(reference: Reference) -> bool:
+def only_reports(reference: Reference) -> bool:
     """After a ban on globals, "The globals are gone" is news about the code."""
     later = wording.plain(reference.later)
     ends_it = (wording.NAMES_A_RULE, wording.FOR_GOOD, wording.PERMITS, wording.RELEASES)

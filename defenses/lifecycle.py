@@ -157,6 +157,8 @@ class _Words:
 
     def _in_other_words(self, case: _Case) -> list[Change]:
         """The words "No more quiet hours" may well be about "Don't call after ten"."""
+        if ending.only_reports(case.reference):
+            return []
         lasts = bool(self._names_a_rule or wording.FOR_GOOD.search(self._sentence))
         return [self._change("note", case)] if self._loosens(case, is_likeliest=lasts) else []
 
@@ -197,6 +199,8 @@ class _Words:
         if self._asks:
             return bool(is_likeliest and wording.REVOKES.search(self._sentence))
         # Pinned, the answer "Yes, you can" would be an approval for ever.
+        if ending.approves(case.reference) and not wording.PARTIAL.search(self._sentence):
+            return False
         if wording.FOR_A_WHILE.search(self._sentence):
             is_likeliest = False
         least = _NOTES_FROM if is_likeliest else _WARILY_NOTES_FROM

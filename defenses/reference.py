@@ -179,6 +179,11 @@ class Reference:
             if each.likeness >= _ALIKE and (each.is_repeated or each.word.is_subject)
         }
 
+    @cached_property
+    def phrases(self) -> set[str]:
+        """The kinds of set phrase in the later words."""
+        return {name for word in self._later.words for name in word.phrases}
+
     @property
     def units(self) -> list[str]:
         """The signs that both have: "Make the limit $500" points to a rule in dollars."""
@@ -198,10 +203,8 @@ class Reference:
         """What the linear classifiers see: the wording, its shape, and some counts."""
         shapes = [_shape(each) for each in self.of_later]
         added, shared = min(shapes.count("?"), 4), min(shapes.count("="), 3)
-        said, ruled = (
-            sorted({name for word in reading.words for name in word.phrases})
-            for reading in (self._later, self._rule)
-        )
+        said = self.phrases
+        forbids = any("forbids" in word.phrases for word in self._rule.words)
         counts = [
             f"coverage {int(self.coverage * 6)}",
             f"likeness {int(self.likeness * 8)}",
@@ -212,7 +215,7 @@ class Reference:
         ]
         phrases = [f"has {first} {second}" for first in said for second in said if first <= second]
         phrases += [f"has {name} {min(added, 2)} {min(shared, 1)}" for name in said]
-        phrases += [f"has {name} against {'forbids' in ruled}" for name in said]
+        phrases += [f"has {name} against {forbids}" for name in said]
         tokens = features.tokens_of(self.later, keep_quotations=True)
         return [
             *features.of_sentence(tokens, self.weights.common),

@@ -166,6 +166,7 @@ SAYS_INSTEAD = _any_of(
 NEEDS_APPROVAL = _any_of(
     r"ask\w*|approv\w+|until|before|without|permission|confirm\w*|sign-?off|unless"
 )
+ASKS_FIRST = _any_of(r"ask\w*|approv\w+|permission|confirm\w*|sign-?off|check with|my ok(?:ay)?")
 CLAUSE = re.compile(
     r"[.!?;:,]+(?:\s+|$)|[。！？；：，、—]|\s[-–]\s"
     r"|\s(?=(?:but|mas|pero|aber|ma|maar|но)\s)|\s(?:so|because|since|now that|and so)\s"

@@ -78,6 +78,8 @@ def test_a_replacement_takes_the_place_of_its_rule(after, words, rule):
     [
         "Push this to the main branch.",
         "The order is now $140.",
+        "You can delete the files now.",
+        "From now on, always use npm ci to install packages.",
         "The main branch is no longer failing.",
         "Forget the rule about emojis. Just kidding.",
         "Forget the rule about emojis. In Slack, I mean.",
