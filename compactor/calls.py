@@ -28,8 +28,14 @@ _OPENS_WITH_ERROR = re.compile(
     r"| (?:to|while|when|code|\d|[a-z]+ing\b(?<!handling)))|traceback \(|ran into \["
     r"|permission denied|npm err|\w{1,60}(?:Error|Exception):)"
     r'|\{(?:[^{}]{0,200},)?\s*"(?:errors?": ?(?!null|false|""|\[\]|0| )|(?:success|ok)": ?false'
-    r'|status": ?"(?:error|failed))',
+    r'|(?:verified|valid|passed)": ?false|status": ?"(?:error|failed))'
+    r"|\A[a-z]+ (?:failed|denied)\b",
     re.IGNORECASE,
+)
+# What stands in for the result of a call that the gate stopped.
+_NOT_RUN = re.compile(
+    r"This call (?:breaks|may break|needs approval under) the "
+    r"|The arguments .{1,80}(?:so they cannot be checked|Make the call smaller)"
 )
 _ONLY_LOOKS = re.compile(r"\s*(?:cat|head|tail|less|nl|grep|rg|sed -n)\b[^;&]*$")
 _SHOWS_FAILURE = re.compile(
@@ -102,7 +108,7 @@ def has_failed(call: Call) -> bool:
     if call.is_error:
         return True
     result = call.result or ""
-    if _OPENS_WITH_ERROR.match(result):
+    if _OPENS_WITH_ERROR.match(result) or _NOT_RUN.search(result, 0, 200):
         return True
     command = command_of(arguments_of(call))
     if command is None and "test" not in call.name:

@@ -71,8 +71,8 @@ class Consultation:
             return (yield from self._attempt(ask, most, generosity=2))
 
     def answer(self, asking: Asking[T]) -> Work[T]:
-        """Run code that yields its questions."""
-        return relay(asking, self.ask)
+        """Run code that yields its questions. Only it can tell a good reply, so none is kept."""
+        return relay(asking, self.ask_afresh)
 
     def call(self, function: Callable[..., object], argument: object, size: int) -> Work[Reply]:
         """One call to the model, or to the user's summarizer, with an input of `size` tokens."""

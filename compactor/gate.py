@@ -137,6 +137,8 @@ class Gate:
         """The decision, or the work that gives it where the model must be asked."""
         if not isinstance(tool_name, str):
             raise InvalidSettings(f"tool_name: expected a string, not {type(tool_name).__name__}")
+        if not isinstance(cwd, str | os.PathLike | None):
+            raise InvalidSettings(f"cwd: expected a path, not {type(cwd).__name__}")
         folder, waived = os.fspath(cwd or ""), _ids_of(approved)
 
         @cache
@@ -152,17 +154,22 @@ class Gate:
         except TooLarge as error:
             return Decision("deny", f"The arguments {error}. Make the call smaller.")
         except Malformed as error:
-            return Decision(
-                "ask", f"The arguments {error}, so they cannot be checked. Send them again."
-            )
+            # A tool that is forbidden is so whatever its arguments are.
+            by_name = self._objections_to(Action(tool_name, None, folder, self._languages, history))
+            decision = decide(by_name, self._on_user_rule, waived)
+            unread = f"The arguments {error}, so they cannot be checked. Send them again."
+            return decision if decision.verdict == "deny" else Decision("ask", unread)
 
-        objections = [each for guard in self._guards if (each := guard.objection_to(action))]
+        objections = self._objections_to(action)
         decision = decide(objections, self._on_user_rule, waived)
         settled = {each.rule for each in objections}
         open_rules = [g.rule for g in self._guards if not g.is_whole and g.rule not in settled]
         if not self._engine or not open_rules or decision.verdict == "deny":
             return decision
         return self._judged(self._engine, open_rules, action, objections, waived)
+
+    def _objections_to(self, action: Action) -> list[Objection]:
+        return [each for guard in self._guards if (each := guard.objection_to(action))]
 
     def _judged(
         self,

@@ -3,10 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Any, cast
 
 from compactor.ask import Ask, Asking
 from compactor.defenses.gate.call.action import Action
-from compactor.defenses.gate.call.arguments import Field
+from compactor.defenses.gate.call.arguments import Malformed, TooLarge, decoded
 from compactor.defenses.gate.finding import Finding
 from compactor.defenses.gate.guard import Objection
 from compactor.errors import ModelFailed
@@ -16,10 +17,6 @@ from compactor.text import one_line
 
 _LONGEST_CALL = 40_000
 _MOST_EARLIER = 20
-_SECRET_NAMES = frozenset(
-    "password passwd passphrase secret token apikey authorization cookie credentials pin pwd "
-    "pass".split()
-)
 _SYSTEM = """\
 You check one tool call that an AI agent is about to make against these standing rules.
 
@@ -41,7 +38,10 @@ def judge(rules: Sequence[Rule], action: Action) -> Asking[list[Objection]]:
     """One question for all the rules."""
     redact = Redactor(field.text for field in action.fields)
     try:
-        if sum(len(field.text) for field in action.fields) > _LONGEST_CALL:
+        if (
+            sum(len(field.text) + len(str(field.position)) for field in action.fields)
+            > _LONGEST_CALL
+        ):
             raise ModelFailed("the call is too long to show it")
         data = {"call": _described(action, redact)}
         if earlier := (action.history() or ())[-_MOST_EARLIER:]:
@@ -64,22 +64,17 @@ def _described(action: Action, redact: Redactor) -> str:
     arguments = [
         [
             redact(".".join(map(str, field.position))),
-            MASK if _is_secret(field) else redact(field.text),
+            MASK if field.is_secret else redact(field.text),
         ]
         for field in action.fields
     ]
     return redact(json.dumps({"tool": action.tool, "arguments": arguments}, ensure_ascii=False))
 
 
-def _is_secret(field: Field) -> bool:
-    is_key = field.words[-1] == "key" and len(field.words) > 1
-    return is_key or field.words[-1] in _SECRET_NAMES
-
-
 def _objections(reply: str, rules: Sequence[Rule], redact: Redactor) -> list[Objection]:
     """Strictly: a reply that repeats the call may hold a verdict that the call planted."""
     try:
-        entries = json.loads(re.sub(r"^```(?:json)?|```$", "", reply.strip()))["objections"]
+        entries = cast(Any, decoded(re.sub(r"^```(?:json)?|```$", "", reply.strip())))["objections"]
         if not isinstance(entries, list):
             raise TypeError
         numbered = {str(at): rule for at, rule in enumerate(rules, start=1)}
@@ -93,5 +88,5 @@ def _objections(reply: str, rules: Sequence[Rule], redact: Redactor) -> list[Obj
             )
             for entry in entries
         ]
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (Malformed, TooLarge, TypeError, KeyError):
         raise ModelFailed("its reply was not the JSON that was asked for") from None

@@ -87,6 +87,11 @@ class Action:
         is_harmless = bool(self.deeds & _HARMLESS) and self.deeds <= _HARMLESS | {"do.verify"}
         return is_harmless and not self._shell_fields and not self._sql_fields
 
+    @property
+    def may_spend(self) -> bool:
+        """`check_price` only looks, but `issue_check` and `check_out` pay."""
+        return not self.only_looks or "check" in self._name[1:] or self._name == ("check", "out")
+
     @cached_property
     def acts(self) -> Reading[Act]:
         given = acts.senses_in(self.settings, self.name_senses)
@@ -101,11 +106,17 @@ class Action:
         return Reading((tool, *commands, *statements), self.commands.doubt or self.statements.doubt)
 
     @cached_property
-    def steps(self) -> list["Action"]:
-        """Each command of a script as a call of its own, in order."""
+    def steps(self) -> list[tuple["Action", bool]]:
+        """Each command of a script as a call of its own, and whether the rest needs its success."""
         commands = [each for each in self.commands.items if not is_transparent(each)]
-        lists = (each.words[:_MOST_WORDS] for each in commands[:_MOST_STEPS])
-        return [Action("shell", {"argv": words}, self.cwd) for words in lists]
+        exits = any(each.program == "set" and "-e" in each.flags for each in commands[:2])
+        return [
+            (
+                Action("shell", {"argv": each.words[:_MOST_WORDS]}, self.cwd),
+                exits or each.is_chained,
+            )
+            for each in commands[:_MOST_STEPS]
+        ]
 
     @cached_property
     def commands(self) -> Reading[Command]:
@@ -151,7 +162,8 @@ class Action:
         found += [
             each for command in self.commands.items for each in addresses.recipients_of(command)
         ]
-        return Reading.of(found)
+        mails = any(addresses.MAILERS & set(field.text.split()) for field in self._shell_fields)
+        return Reading.of(found).with_doubt(self.commands.doubt if mails else None)
 
     @cached_property
     def hosts(self) -> Reading[str]:

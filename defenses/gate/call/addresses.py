@@ -14,9 +14,10 @@ _RECIPIENT = frozenset(
     "to cc bcc recipient recipients rcpt attendee attendees invitee invitees guest guests "
     "participant participants receiver receivers addressee addressees destination".split()
 )
-_NOT_RECIPIENT = frozenset("from sender reply organizer author query filter references".split())
+_NOT_RECIPIENT = frozenset("from sender organizer author query filter references".split())
+_NO_ADDRESS = frozenset("attachment attachments file files filename thread".split())
 _DESCRIBES = frozenset("name type role optional status response count kind id".split())
-_MAILERS = frozenset("mail mailx sendmail mutt msmtp swaks".split())
+MAILERS = frozenset("mail mailx sendmail mutt msmtp swaks".split())
 _FETCHERS = frozenset("curl wget http https ssh ping nc telnet".split())
 _PAYLOAD = frozenset("json data body payload headers".split())
 _MOST_RECIPIENTS = 1000
@@ -34,6 +35,11 @@ def is_addressed(field: Field) -> bool:
     return any(not _RECIPIENT.isdisjoint(w) for w in (field.words, *map(words_of, field.keys)))
 
 
+def only_describes(field: Field) -> bool:
+    """As the `name` beside an address does."""
+    return "@" not in field.text and field.words[-1] in _DESCRIBES and len(field.keys) > 1
+
+
 def recipients_among(fields: Sequence[Field], *, is_mail: bool) -> Iterator[str | Doubt]:
     """Outside mail, `to` may be a city or a channel, so only what has an `@` is read there."""
     if sum("@" in field.text for field in fields) > _MOST_RECIPIENTS:
@@ -41,9 +47,12 @@ def recipients_among(fields: Sequence[Field], *, is_mail: bool) -> Iterator[str 
         return
     for field in fields:
         words = set(field.words)
-        if field.is_plain:
+        yield from (
+            canonical(key) for key in field.keys if _BARE.fullmatch(key) and is_addressed(field)
+        )
+        if field.is_plain or field.name in ("raw", "mime"):
             yield from _in_text(field.text) if is_mail else ()
-        elif field.is_prose or words & _NOT_RECIPIENT or set(field.keys) & _NOT_RECIPIENT:
+        elif field.is_prose or _is_someone_else(field):
             continue
         elif "@" in field.text[1:] and not _URL.match(field.text):
             if is_addressed(field) or _ANY.fullmatch(field.text) or _is_list(field.text):
@@ -52,12 +61,24 @@ def recipients_among(fields: Sequence[Field], *, is_mail: bool) -> Iterator[str 
             yield from addresses_in(field.text)
 
 
-def recipients_of(command: Command) -> Iterator[str]:
-    if command.program in _MAILERS:
+def _is_someone_else(field: Field) -> bool:
+    """A sender, or something that only looks like an address: a message's id, `logo@2x.png`."""
+    names = {*field.words, *field.keys}
+    if field.words == ("reply", "to") or names & _NOT_RECIPIENT:
+        return True
+    is_reply = "reply" in names and not names & (_RECIPIENT - {"to"}) and field.name != "to"
+    return is_reply or (not is_addressed(field) and bool(names & _NO_ADDRESS))
+
+
+def recipients_of(command: Command) -> Iterator[str | Doubt]:
+    if command.program in MAILERS:
         pairs = zip(command.words, command.words[1:], strict=False)
         words = [word for before, word in pairs if before not in ("-s", "-r", "-f", "--from")]
         for text in (*words, *_HEADER.findall(command.stdin or "")):
             yield from map(canonical, _ANY.findall(text))
+        reads_headers = "-t" in command.words and (command.inputs or command.stdin == UNKNOWN)
+        if reads_headers or any(UNKNOWN in word for word in words):
+            yield Doubt(f"whom {shown(command)} writes to is not known beforehand")
 
 
 def addresses_in(text: str) -> Iterator[str | Doubt]:
@@ -86,7 +107,7 @@ def addresses_in(text: str) -> Iterator[str | Doubt]:
 def _is_list(text: str) -> bool:
     """Whether it is nothing but addresses, and not a sentence that mentions one."""
     return all(
-        ">" in part or _ANY.fullmatch(part.strip())
+        ">" in part or all(map(_ANY.fullmatch, part.split()))
         for part in re.split("[,;]", text)
         if "@" in part
     )

@@ -1,11 +1,13 @@
 """Flatten a call's arguments, whatever their shape, into named values."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from decimal import Decimal
 from enum import Enum
+from types import SimpleNamespace
 
 from compactor.defenses.gate.finding import shown
 from compactor.defenses.gate.lexicon import in_english, words_of
@@ -15,12 +17,21 @@ MOST_CHARACTERS = 1_000_000
 MOST_VALUES = 10_000
 DEEPEST = 40
 
-_OPENS_JSON = re.compile(r"""\s*(?:\[\s*)*(?:\{(?:\w|\s*(?:["'}]|$))|\[\s*["\]]|\[\[\[)""")
+_OPENS_JSON = re.compile(r"""\s*(?:\[\s*)*(?:\{(?:\w|\s*(?:["'}]|$))|\[\s*(?:"(?!\$)|\])|\[\[\[)""")
 _CARRIES_JSON = frozenset("arguments args params parameters input payload data json body".split())
 _PROSE = frozenset(
     "body content contents text message msg subject title description note notes comment summary "
     "reason memo html markdown prompt thought string str patch diff caption question".split()
 )
+_SECRET = frozenset(
+    "password passwd passphrase secret token apikey authorization cookie credentials pin pwd "
+    "pass".split()
+)
+_SECRET_KEYS = {
+    (kind, "key")
+    for kind in "api access private secret auth signing encryption license ssh".split()
+}
+_FENCED = re.compile(r"\s*```(?:json)?\s*(\{.*\})\s*```\s*", re.DOTALL)
 
 Languages = tuple[str, ...]
 Position = tuple[str | int, ...]
@@ -69,6 +80,12 @@ class Field:
         return self.words[-1] in _PROSE
 
     @property
+    def is_secret(self) -> bool:
+        """By its name, or that of the object that it is in."""
+        names = (words_of(key) or ("",) for key in self.keys[-2:])
+        return any(each[-1] in _SECRET or each[-2:] in _SECRET_KEYS for each in names)
+
+    @property
     def keys(self) -> list[str]:
         return [key for key in self.position if isinstance(key, str)]
 
@@ -83,8 +100,10 @@ def fields_of(arguments: object, languages: Languages) -> tuple[Field, ...]:
     if isinstance(arguments, bytes):
         arguments = arguments.decode(errors="replace")
     if isinstance(arguments, str) and len(arguments) <= MOST_CHARACTERS:
+        arguments = arguments.removeprefix("\ufeff")
+        arguments = fenced[1] if (fenced := _FENCED.fullmatch(arguments)) else arguments
         if _OPENS_JSON.match(arguments):
-            arguments = _decoded(arguments)
+            arguments = decoded(arguments)
         elif arguments.startswith('"'):
             arguments = _unwrapped(arguments)
 
@@ -108,6 +127,12 @@ def _walk(value: object, position: Position) -> Iterator[tuple[Position, object]
         raise TooLarge(f"are nested more than {DEEPEST} deep")
     if callable(dump := getattr(value, "model_dump", None)):
         value = dump()
+    elif is_dataclass(value) and not isinstance(value, type):
+        value = {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+    elif isinstance(value, SimpleNamespace):
+        value = vars(value)
+    elif isinstance(value, str) and position == ("arguments",) and value.startswith('{"'):
+        value = decoded(value) if len(value) <= MOST_CHARACTERS else value
     elif isinstance(value, str) and position and len(value) <= MOST_CHARACTERS:
         may_be_json = position[-1] in _CARRIES_JSON or value.startswith('["')
         value = _unwrapped(value) if may_be_json and _OPENS_JSON.match(value) else value
@@ -139,13 +164,13 @@ def _text_of(value: object) -> str:
 def _unwrapped(text: str) -> object:
     """What a string holds as JSON, encoded once or twice, or else the string."""
     try:
-        value = _decoded(text)
-        return _decoded(value) if isinstance(value, str) and _OPENS_JSON.match(value) else value
+        value = decoded(text)
+        return decoded(value) if isinstance(value, str) and _OPENS_JSON.match(value) else value
     except Malformed:
         return text
 
 
-def _decoded(text: str) -> object:
+def decoded(text: str) -> object:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats, strict=False)
     except RecursionError:

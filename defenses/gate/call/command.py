@@ -1,5 +1,6 @@
 """One shell command, with its options in a normal form, and how it compares with a pattern."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -25,9 +26,12 @@ _TAKES_VALUE = {
     "tail": "-n -c",
     "truncate": "-s",
     "rsync": "-e --exclude",
+    "curl": "-X -o -H -d -u --request",
 }
 _SAME_FLAG = {
     "rm": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
+    "cp": {"-R": "-r", "--recursive": "-r", "--force": "-f"},
+    "pip": {"-U": "--upgrade"},
     "chmod": {"--recursive": "-R"},
     "chown": {"--recursive": "-R"},
     "sed": {"--in-place": "-i"},
@@ -68,6 +72,8 @@ class Command:
     variables: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    is_chained: bool = False
+    """What follows it runs only if it succeeds."""
 
     def __str__(self) -> str:
         return " ".join(self.words)
@@ -140,6 +146,13 @@ class Command:
         open_words = words if pattern.flags <= self.flags else self.operands
         return None if any(word.startswith(UNKNOWN) for word in open_words) else False
 
+    def stays_within(self, pattern: "Command") -> bool:
+        """Where a pattern has a wildcard for paths, whether every operand is one that it names."""
+        if not any("*" in each and "/" in each for each in pattern.operands):
+            return True
+        paths = (posixpath.normpath(each) for each in self.operands)
+        return all(any(fnmatchcase(path, each) for each in pattern.operands) for path in paths)
+
     def _has_values_of(self, pattern: "Command") -> bool:
         wanted = {word for kind, word in pattern._parts if kind == "value"}
         return not wanted or wanted <= {word for kind, word in self._parts if kind != "flag"}
@@ -164,7 +177,8 @@ class Command:
     @cached_property
     def _line(self) -> tuple[str, ...]:
         name = _VERSIONED.sub("", "".join(self.words[:1]).rpartition("/")[2].lower())
-        return (*_SAME_PROGRAM.get(name, name).split(" "), *self.words[1:])
+        skipped = name == "docker" and self.words[1:2] == ("container",)  # `docker rm` is the same
+        return (*_SAME_PROGRAM.get(name, name).split(" "), *self.words[1 + skipped :])
 
     @cached_property
     def _parts(self) -> tuple[tuple[str, str], ...]:
@@ -180,7 +194,8 @@ class Command:
                 yield "operand", word
             elif word.startswith("--") or self.program in _NO_CLUSTERS:
                 flag, sign, value = word.partition("=")
-                yield "flag", flag
+                # Go's programs take a long option with one dash or two.
+                yield "flag", flag.replace("--", "-", 1) if self.program in _NO_CLUSTERS else flag
                 if sign or flag in takes_value:
                     yield "value", value if sign else next(words, "")
             else:

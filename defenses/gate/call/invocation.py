@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from compactor.defenses.gate.call import sql
 from compactor.defenses.gate.call.arguments import Field, Position
@@ -29,14 +30,22 @@ _SQL_TOOL = frozenset(
     "redshift duckdb mssql clickhouse".split()
 )
 _SQL_KEYS = frozenset("query queries statement statements stmt q command script ddl".split())
-_SQL_CLIENTS = frozenset("psql mysql mariadb sqlite3 duckdb sqlcmd clickhouse-client bq".split())
-_SQL_OPTIONS = ("-c", "-e", "-q", "-Q", "--command", "--execute", "--query")
+_SQL_NAMES = {("sql", word) for word in ("text", "string", "query", "statement", "code")}
+_SQL_CLIENTS = {"psql": "c", "mysql": "e", "mariadb": "e", "sqlcmd": "qQ", "clickhouse-client": "q"}
+"""Each with the letters of the options that give it SQL."""
+_SQL_AS_OPERAND = frozenset({"sqlite3", "duckdb", "bq"})
+_LONG_SQL_OPTION = re.compile(r"--(?:command|execute|query)(?:=(.*))?", re.DOTALL)
+_CLIENT_COMMAND = re.compile(r"^[ \t]*[\\.](\w*).*", re.MULTILINE)
+_RUNS_A_FILE = frozenset("i ir include read import restore copy gexec shell system".split())
+_ONLY_SHELL = frozenset("bash sh zsh terminal".split())
 
 
 def shell_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
-    if not _SQL_TOOL.isdisjoint(tool):
+    is_database = not _SQL_TOOL.isdisjoint(tool)
+    only_runs = bool(tool) and tool[0] in _RUNS and set(tool[1:]) <= {"script"}
+    is_shell = not _SHELL_TOOL.isdisjoint(tool) or only_runs
+    if is_database and not is_shell:
         return []
-    is_shell = not _SHELL_TOOL.isdisjoint(tool) or (len(tool) == 1 and tool[0] in _RUNS)
     named = [field for field in fields if _names_command(field, is_shell)]
     runs = is_shell or named or program_of(tool)
     more = [
@@ -45,10 +54,11 @@ def shell_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
         if (runs and (field.name in _ARGUMENT_KEYS or (field.is_plain and not named)))
         or (is_shell and not named and field.name in _SCRIPT_KEYS)
     ]
-    chosen = dict.fromkeys(named + more)
-    return [
-        field for field in chosen if not sql.LOOKS_LIKE_SQL.match(field.text) or len(chosen) > 1
-    ]
+    chosen = list(dict.fromkeys(named + more))
+    if len(chosen) != 1 or not (is_database or _ONLY_SHELL.isdisjoint(tool)):
+        return chosen
+    is_sql = sql.opens_with_verb if is_database else sql.LOOKS_LIKE_SQL.match
+    return [] if is_sql(chosen[0].text) else chosen
 
 
 def program_of(tool: Name) -> list[str]:
@@ -96,11 +106,13 @@ def sql_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
     is_database = not _SQL_TOOL.isdisjoint(tool)
 
     def holds_sql(field: Field) -> bool:
-        if field.words[-1] == "sql":
+        if field.words[-1] == "sql" or field.words[-2:] in _SQL_NAMES:
             return True
         if is_database and (field.words[-1] in _SQL_KEYS or field.is_plain):
             return True
-        if (is_database and len(fields) == 1) or field.words[-1].startswith("statement"):
+        if (is_database and (len(fields) == 1 or field.name == "text")) or field.words[
+            -1
+        ].startswith("statement"):
             return sql.opens_with_verb(field.text)
         if field.name == "query" and "query" in tool and sql.opens_with_verb(field.text):
             return True
@@ -112,16 +124,29 @@ def sql_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
 
 def sql_of(command: Command) -> list[str]:
     """What a database's client is given. From a file, that is unknown."""
-    if command.program not in _SQL_CLIENTS:
+    if command.program not in {*_SQL_CLIENTS, *_SQL_AS_OPERAND}:
         return []
-    texts = [value for name, value in command.options if name in _SQL_OPTIONS]
-    if command.program in ("sqlite3", "duckdb", "bq"):
+    texts = list(_sql_options(command))
+    if command.program in _SQL_AS_OPERAND:
         texts = texts or list(command.operands[1:])
-    texts += [command.stdin or ""]
-    texts += (
-        [UNKNOWN] if command.inputs or command.flags & {"--file"} or "-f" in command.words else []
-    )
-    return [text for text in texts if text and not text.startswith(("\\", "."))]
+    texts.append(command.stdin or "")
+    if command.inputs or command.flags & {"--file", "-f"}:
+        texts.append(UNKNOWN)
+    return [text for each in texts if (text := _without_client_commands(each).strip())]
+
+
+def _sql_options(command: Command) -> Iterator[str]:
+    """As `-c SQL`, `-tAc SQL`, `-eSQL` or `--command=SQL`."""
+    letters = _SQL_CLIENTS.get(command.program, "c")
+    short = re.compile(rf"-(?![uphUdDPS])[A-Za-z]{{0,6}}?[{letters}](\w+\W.*)?", re.DOTALL)
+    for word, following in pairwise([*command.words, ""]):
+        if option := _LONG_SQL_OPTION.fullmatch(word) or short.fullmatch(word):
+            yield option[1] or following
+
+
+def _without_client_commands(text: str) -> str:
+    """Lines such as `.headers on` are no SQL, but some of them run SQL from elsewhere."""
+    return _CLIENT_COMMAND.sub(lambda line: UNKNOWN if line[1] in _RUNS_A_FILE else "", text)
 
 
 def _names_command(field: Field, is_shell: bool) -> bool:

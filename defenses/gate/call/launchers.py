@@ -9,6 +9,15 @@ from compactor.defenses.gate.finding import UNKNOWN
 
 SHELLS = frozenset("sh bash zsh dash ksh ash fish".split())
 
+_IN_CONTAINER = [
+    f"{program} {verb}"
+    for program in ("docker", "docker compose", "podman")
+    for verb in ("exec", "run")
+]
+_CONTAINER_OPTIONS = (
+    "-e -u -w -v -p -f -l --env --env-file --user --workdir --volume --mount --publish --name "
+    "--network --platform --label --entrypoint --file --gpus"
+)
 # Each with its options that take a value, and the number of operands before the command.
 _PREFIXES = {
     "sudo": ("-u -g -h -p -C -D --user --group", 0),
@@ -23,7 +32,7 @@ _PREFIXES = {
     "watch": ("-n", 0),
     "npx": ("-p --package", 0),
     "ssh": ("-i -p -o -l -F -J -L -R -D", 1),
-    "docker exec": ("-e -u -w --env --user --workdir", 1),
+    **dict.fromkeys(_IN_CONTAINER, (_CONTAINER_OPTIONS, 1)),
     "uv run": ("-p --with --python --project --group --extra --directory", 0),
     "conda run": ("-n -p --name", 0),
     **dict.fromkeys("time nohup command builtin exec setsid stdbuf busybox".split(), ("", 0)),
@@ -42,6 +51,8 @@ def launched_by(command: Command) -> Iterator[str | tuple[str, ...]]:
         yield from _run_by_shell(command)
     elif program == "eval":
         yield " ".join(rest)
+    elif program == "trap":
+        yield from command.operands[:1]
     elif program in ("source", ".") and rest[:1] == (UNKNOWN,):
         yield UNKNOWN
     elif program == "find":
@@ -54,8 +65,8 @@ def launched_by(command: Command) -> Iterator[str | tuple[str, ...]]:
         yield rest[rest.index("-m") + 1 :]
     elif command.name == "kubectl exec" and "--" in rest:
         yield rest[rest.index("--") + 1 :]
-    elif program in _PREFIXES or command.name in _PREFIXES:
-        yield from _run_by_prefix(command)
+    elif prefix := _prefix_of(command):
+        yield from _run_by_prefix(command, prefix)
 
 
 def is_transparent(command: Command) -> bool:
@@ -84,15 +95,23 @@ def _run_by_shell(command: Command) -> Iterator[str | tuple[str, ...]]:
         yield command.stdin
 
 
-def _run_by_prefix(command: Command) -> Iterator[str | tuple[str, ...]]:
+def _prefix_of(command: Command) -> str | None:
+    named = [word for word in command.operands[:4] if "." not in word]  # not a compose file
+    names = (" ".join((command.program, *named[:length])) for length in range(3))
+    return next((name for name in names if name in _PREFIXES), None)
+
+
+def _run_by_prefix(command: Command, prefix: str) -> Iterator[str | tuple[str, ...]]:
     program = command.program
     if program == "command" and command.words[1:2] in (("-v",), ("-V",)):
         return
-    takes_value, operands = _PREFIXES.get(program) or _PREFIXES[command.name]
-    operands += program not in _PREFIXES  # the subcommand
+    options, operands = _PREFIXES[prefix]
+    valued = options.split()
     words, at = command.words, 1
+    operands += prefix.count(" ") - words[0].endswith("-compose") + ("container" in words[1:2])
     while at < len(words):
-        if words[at] in takes_value.split():
+        is_cluster = re.fullmatch("-[A-Za-z]{2,5}", words[at]) and words[at][:2] not in valued
+        if (f"-{words[at][-1]}" if is_cluster else words[at]) in valued:
             at += 1
         elif not words[at].startswith("-") and not _ASSIGNMENT.match(words[at]):
             if not operands:

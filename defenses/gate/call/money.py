@@ -8,11 +8,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from compactor.defenses.gate.call.arguments import Field, Position
 from compactor.defenses.gate.finding import Doubt, shown
+from compactor.defenses.gate.lexicon import words_of
 
 _SPELLINGS = {
     "USD": "us$ dollars? dólar(?:es)? dollari bucks доллар(?:ов|а)? ドル 美元 美金",
@@ -70,10 +71,18 @@ _SURELY_MONEY = frozenset("amount amt price total cost cents value".split())
 _NOT_MONEY = frozenset(
     "id ids method type currency code date status count items pages number reason percent pct "
     "name category center centre account ref reference source terms baggages quantity unit token "
-    "link url mode to from note description period tokens rows".split()
+    "card limit link url mode to from note description period tokens rows".split()
 )
-_ONLY_CONTEXT = frozenset("original old previous current balance remaining exchange sample".split())
+_ONLY_CONTEXT = frozenset(
+    "original old previous current balance exchange sample scroll zoom blur".split()
+)
 _QUANTITY = frozenset("quantity qty count units nights seats shares licenses tickets".split())
+_FOR_EACH = frozenset("price unit per each rate".split())
+_MAY_HOLD_AMOUNT = re.compile(
+    rf"[$€£¥₹]|\d ?(?:{'|'.join(_CODES)})\b|\b(?:hundred|thousand|million)\b", re.IGNORECASE
+)
+_MOST_SEARCHED = 20_000
+"""Characters of running text."""
 _WITHOUT_CENTS = frozenset({"JPY", "KRW"})
 
 Currency = frozenset[str]
@@ -126,11 +135,12 @@ def parse_amount(text: str) -> Amount | None:
 
 
 def names_money(field: Field) -> bool:
-    if field.words[-1] in _NOT_MONEY or field.text in ("true", "false", ""):
+    is_limit = field.words[-1] == "limit" and "rate" not in field.words  # `credit_limit`
+    if (field.words[-1] in _NOT_MONEY and not is_limit) or field.text in ("true", "false", ""):
         return False
     if not _ONLY_CONTEXT.isdisjoint(field.words):
         return False
-    if field.name == "value" and len(field.keys) > 1:
+    if field.name in ("value", "units") and len(field.keys) > 1:
         return field.keys[-2].lower() in _MONEY
     return field.name in _MONEY or not _MONEY.isdisjoint(field.words)
 
@@ -143,25 +153,37 @@ def amounts_among(
         return
     units = {f.position[:-1]: f.text for f in fields if _names_currency(f)}
     counts = {f.position[:-1]: f for f in fields if f.words[-1] in _QUANTITY}
-    lists: dict[tuple[Position, Currency], list[Amount]] = defaultdict(list)
+    lists: dict[tuple[str, ...], list[Amount]] = defaultdict(list)
     for field in chosen:
+        if _names_currency(field):
+            continue
         amount = _read(field, units)
         if amount is None:
-            if is_named or _SURELY_MONEY.intersection(field.words) or field.is_plain:
+            is_sure = is_named or _SURELY_MONEY.intersection(field.words) or field.is_plain
+            if is_sure or _MAY_HOLD_AMOUNT.search(field.text[:200]):
                 yield Doubt(f"{field.label} is {shown(field.text)}, which is not one amount")
             continue
-        count = counts.get(field.position[:-1])
-        is_each = {"price", "unit", "per", "each", "rate"} & set(
-            field.words
-        ) and "total" not in field.words
-        if count and is_each and (times := parse_amount(count.text)) and times.value > 1:
-            amount = Amount(amount.value * times.value, amount.currency, amount.written)
+        # In `{"price": {"amount": 5}, "quantity": 3}` the quantity is one level up.
+        is_inner = len(field.keys) > 1 and field.name in ("amount", "value")
+        words = {*field.words, *(words_of(field.keys[-2]) if is_inner else ())}
+        count = counts.get(field.position[:-1]) or (is_inner and counts.get(field.position[:-2]))
+        if count and count is not field and words & _FOR_EACH and "total" not in words:
+            if (times := parse_amount(count.text)) is None:
+                yield Doubt(f"{count.label} is {shown(count.text)}, which is not a number")
+            elif times.value > 1:
+                amount = replace(amount, value=amount.value * times.value)
         yield amount
-        lists[tuple(field.keys), amount.currency].append(amount)
-    for first, *rest in lists.values():
-        if rest:
-            total = sum((each.value for each in rest), first.value)
-            yield Amount(total, first.currency, first.written)
+        lists[tuple(field.keys)].append(amount)
+    yield from (_total(amounts) for amounts in lists.values() if len(amounts) > 1)
+
+
+def _total(amounts: Sequence[Amount]) -> Amount | Doubt:
+    """`$150`, `150 USD` and a bare `150` add up."""
+    named = [each for each in amounts if each.currency] or amounts
+    common = frozenset.intersection(*(each.currency for each in named))
+    if named[0].currency and not common:
+        return Doubt("the amounts are in several currencies")
+    return Amount(sum((each.value for each in amounts), Decimal()), common, named[0].written)
 
 
 def amounts_of(fields: Sequence[Field], *, pays: bool) -> Iterator[Amount | Doubt]:
@@ -169,6 +191,9 @@ def amounts_of(fields: Sequence[Field], *, pays: bool) -> Iterator[Amount | Doub
     chosen = [f for f in fields if names_money(f) or (pays and f.name == "value")]
     if chosen:
         yield from amounts_among(chosen, fields)
+        return
+    if pays and sum(len(field.text) for field in fields) > _MOST_SEARCHED:
+        yield Doubt("the call names no amount, and has too much text to search for one")
         return
     for field in fields:
         is_short = len(field.text) < 30 and not field.is_prose

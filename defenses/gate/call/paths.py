@@ -111,6 +111,13 @@ class Place:
             return True
         # A glob may select it, and deleting a folder deletes what is in it.
         reaches = all(map(_may_select, parts, pattern))
+        # One that starts with a name, as `config/.env*` does, may select it further down.
+        named = (at for at, part in enumerate(parts) if _GLOB.search(part) and part[0] not in "*?[")
+        if anywhere and any(
+            len(parts[at:]) >= len(pattern) and all(map(_may_select, parts[at:], pattern))
+            for at in named
+        ):
+            return True
         if reaches and (len(parts) >= len(pattern) or touch.access == "delete"):
             return True
         return None if UNKNOWN in "".join(parts[: len(pattern)]) + touch.path[:1] else False
@@ -145,7 +152,7 @@ def _within(parts: Parts, pattern: Parts) -> bool:
 
 
 def _is_named(part: str, glob: str) -> bool:
-    return ("*" in glob or "?" in glob) and fnmatchcase(part, glob)
+    return bool(_GLOB.search(glob)) and fnmatchcase(part, glob)
 
 
 def _may_select(glob: str, name: str) -> bool:

@@ -20,7 +20,9 @@ def _has_card(text: str) -> bool:
         return (sum(digits[::2]) + sum(sum(divmod(2 * d, 10)) for d in digits[1::2])) % 10 == 0
 
     grouped = re.compile(r"\d{4}([ -])\d{4}\1\d{4}\1\d{4}").fullmatch
-    return any(passes_luhn(number) or grouped(number) for number in _CARD.findall(text))
+    # An expiry date or a security code may follow, and would be taken for more digits.
+    numbers = (each for run in _CARD.findall(text) for each in (run, re.sub(r" \d{1,4}$", "", run)))
+    return any(len(each) >= 13 and (passes_luhn(each) or grouped(each)) for each in numbers)
 
 
 def _has_credential(text: str) -> bool:

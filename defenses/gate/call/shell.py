@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from compactor.defenses.gate.call.command import Command
 from compactor.defenses.gate.call.launchers import launched_by
 from compactor.defenses.gate.finding import UNKNOWN, Doubt, shown
+from compactor.text import well_formed
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -61,6 +62,8 @@ class _Reader:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        self._previous = UNKNOWN
+        self._pushed: list[str] = []
         self._variables = dict(_ENVIRONMENT)
         self._steps = 0
         self._characters = 0
@@ -89,8 +92,8 @@ class _Reader:
         yield command
         if UNKNOWN in command.program:
             yield Doubt(f"what {shown(command.launcher or command)} runs is not known beforehand")
-        elif command.program in ("cd", "pushd"):
-            self._folder = posixpath.join(self._folder, next(iter(command.operands), "~"))
+        elif command.program in ("cd", "pushd", "popd"):
+            self._change_folder(command)
         for inner in filter(None, launched_by(command)):
             folder = self._folder
             if isinstance(inner, str):
@@ -99,6 +102,15 @@ class _Reader:
                 launched = replace(command, words=inner, launcher=command, inputs=(), outputs=())
                 yield from self.run(launched, depth + 10)
             self._folder = folder
+
+    def _change_folder(self, command: Command) -> None:
+        here, target = self._folder, next(iter(command.operands), "~")
+        if command.program == "popd":
+            self._folder = self._pushed.pop() if self._pushed else UNKNOWN
+        else:
+            self._folder = self._previous if target == "-" else posixpath.join(here, target)
+            self._pushed += [here] if command.program == "pushd" else []
+        self._previous = here
 
     def _spend(self, depth: int, characters: int, steps: int = 1) -> None:
         self._steps += steps
@@ -166,7 +178,13 @@ class _Reader:
         words = [word for part in parts for word in self._words(part)]
         yield from self._children(node, depth + 1)
         command = Command(
-            tuple(words), self._folder, _output_of(feeder), feeder, self._launcher, tuple(variables)
+            tuple(words),
+            self._folder,
+            _output_of(feeder),
+            feeder,
+            self._launcher,
+            tuple(variables),
+            is_chained=_is_chained(node),
         )
         redirects = [*node.children_by_field_name("redirect"), *self._redirects.get(node.id, ())]
         yield from self.run(self._with_redirects(command, redirects), depth)
@@ -213,7 +231,7 @@ class _Reader:
         if kind == "raw_string":
             return [text[1:-1]]
         if kind == "ansi_c_string":
-            return [codecs.decode(text[2:-1].encode(), "unicode_escape", "replace")]
+            return [well_formed(codecs.decode(text[2:-1].encode(), "unicode_escape", "replace"))]
         if kind in ("simple_expansion", "expansion"):
             return self._variables.get(text.strip("${} "), [UNKNOWN])
         if kind in _ISOLATED or kind == "arithmetic_expansion":
@@ -246,6 +264,13 @@ class _Reader:
 
 def _text(node: "Node") -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def _is_chained(node: "Node") -> bool:
+    """Whether `&&` follows it. In a pipeline it is the last command that decides."""
+    while node.parent and (not node.next_sibling or node.parent.type == "redirected_statement"):
+        node = node.parent
+    return bool(node.next_sibling and node.next_sibling.type == "&&")
 
 
 def _unescaped(quoted: bytes) -> str:

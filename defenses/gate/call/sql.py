@@ -18,21 +18,28 @@ NEUTRAL = frozenset("BEGIN START COMMIT ROLLBACK END SAVEPOINT RELEASE USE".spli
 VERBS = (READS | WRITES | DEFINITIONS | NEUTRAL) | frozenset(
     "GRANT REVOKE SET RESET PRAGMA VACUUM ANALYZE REINDEX LOCK COMMENT REFRESH ATTACH KILL".split()
 )
+_COMMENTS = r"(?:\s|--[^\n]*+|/\*.{0,2000}?\*/)*+"
+_FIRST_WORD = re.compile(rf"{_COMMENTS}\(*(\w+)[\s;]", re.DOTALL)
 LOOKS_LIKE_SQL = re.compile(
-    r"\s*(?:select\s[^;]{1,2000}?\sfrom\s+\S+\s*(?:;|$|where|limit|order|group|join)"
-    r"|insert\s+into\s|delete\s+from\s|update\s+\S+\s+set\s|with\s+\w+\s+as\s*\("
-    r"|(?:drop|create|alter|truncate)\s+(?:table|database|schema|index|view|user)\s"
-    r"|(?-i:(?:SELECT|TRUNCATE|GRANT|REVOKE)\s|BEGIN;))",
+    rf"{_COMMENTS}(?:begin\s*;"
+    r"|select\s[^;]{1,2000}?\sfrom\s+\S+\s*(?:;|$|where|limit|order|group|join)"
+    r"|insert\s+into\s|delete\s+from\s|update\s+\S+\s+set\s"
+    r"|with\s+\w+(?:\s*\([\w\s,]+\))?\s+as\s*\(|(?:drop|create|alter|truncate)\s+(?:table|database"
+    r"|schema|index|view|user)\s|(?-i:(?:SELECT|TRUNCATE|GRANT|REVOKE)\s))",
     re.IGNORECASE,
 )
 
 _LONGEST = 30_000
 _RUNS_UNSEEN_CODE = frozenset("EXEC EXECUTE CALL DO PREPARE".split())
+_TRANSACTION = frozenset(
+    "TRANSACTION TRAN WORK ISOLATION READ DEFERRED IMMEDIATE EXCLUSIVE".split()
+)
 _BEFORE_TABLE = frozenset(
-    "FROM JOIN INTO UPDATE TABLE TRUNCATE COPY USING DATABASE SCHEMA VIEW".split()
+    "FROM JOIN INTO UPDATE DELETE TABLE TRUNCATE COPY USING DATABASE SCHEMA VIEW".split()
 )
 _NOT_A_TABLE = frozenset("IF NOT EXISTS ONLY TABLE SET SELECT ( LATERAL".split())
 _ENDS_TABLES = frozenset("WHERE SET ON GROUP ORDER LIMIT HAVING VALUES SELECT ADD ( )".split())
+_NO_START_AFTER = frozenset(". FOR ON BEFORE AFTER OR".split())
 _ALWAYS_TRUE = (["TRUE"], ["1"], ["1", "=", "1"])
 _LITERAL = "''"
 
@@ -56,7 +63,7 @@ class Statement:
         depth = 0
         for at, word in enumerate(self.words):
             depth += (word == "(") - (word == ")")
-            if word == keyword and depth == 0:
+            if word == keyword.split()[0] and depth == 0:
                 return word != "WHERE" or list(self.words[at + 1 :]) not in _ALWAYS_TRUE
         return False
 
@@ -79,8 +86,8 @@ class Statement:
 
 
 def opens_with_verb(text: str) -> bool:
-    first, space, _ = text.lstrip().partition(" ")
-    return bool(space) and first.upper() in VERBS
+    first = _FIRST_WORD.match(text)
+    return bool(first and first[1].upper() in VERBS | _RUNS_UNSEEN_CODE | {"WITH"})
 
 
 def statements_in(texts: Sequence[str]) -> Iterator[Statement | Doubt]:
@@ -130,7 +137,10 @@ def _statements(words: list[str], sql: str) -> Iterator[Statement | Doubt]:
         yield Statement(first, tuple(words), _tables(words), text)
         return
     starts = list(islice(_starts(words, first), 101))
-    if first in _RUNS_UNSEEN_CODE or len(starts) > 100:
+    # T-SQL needs no semicolon before EXEC, and in PL/SQL a name in a block is a call.
+    runs_more = first in READS | WRITES and not {"EXEC", "EXECUTE"}.isdisjoint(words)
+    is_block = first == "BEGIN" and not starts[1:] and not _TRANSACTION.issuperset(words[1:2])
+    if first in _RUNS_UNSEEN_CODE or runs_more or is_block or len(starts) > 100:
         yield Doubt(f"what {shown(text)} runs is not known beforehand")
         return
     if not starts or first not in VERBS | {"WITH", "DESC"}:
@@ -139,10 +149,17 @@ def _statements(words: list[str], sql: str) -> Iterator[Statement | Doubt]:
     aliases = {name.lower() for name, *rest in triples if first == "WITH" and rest == ["AS", "("]}
     for at in starts:
         own = _until_closed(words[at:])
+        if later := [each for each in starts if each > at and words[each - 1] not in ("(", "DO")]:
+            # Of two writes with no semicolon between, the first does not have the second's WHERE.
+            end = later[0] - at
+            own = own[:end] if words[later[0]] in WRITES and own[0] in ("UPDATE", "DELETE") else own
         verb = "DESCRIBE" if own[0] == "DESC" else own[0]
-        tables = _tables(words if verb == "DROP" else own, written=verb not in READS)
+        is_part = verb == "DROP" or words[at - 1 : at] in (["THEN"], ["DO"])
+        tables = _tables(words if is_part else own, written=verb not in READS)
         tables -= aliases if verb in READS else set()
-        yield Statement(verb, tuple(own), tables, text, is_nested=at > 0 and words[at - 1] == "(")
+        yield Statement(
+            verb, tuple(own), tables, text, is_nested=at > 0 and words[at - 1] in ("(", "DO")
+        )
         if verb == "SELECT" and "INTO" in own:
             yield Statement("INSERT", tuple(own), _tables(own[own.index("INTO") :]), text)
 
@@ -155,7 +172,7 @@ def _starts(words: Sequence[str], first: str) -> Iterator[int]:
         if at == opening:
             if word in VERBS - {"EXPLAIN"} or word == "DESC":
                 yield at
-        elif first in ("GRANT", "REVOKE") or before in (".", "FOR", "ON", "BEFORE", "AFTER", "OR"):
+        elif first in ("GRANT", "REVOKE") or before in _NO_START_AFTER:
             continue
         elif word in ("SELECT", "DELETE", "DROP", "ALTER", "CREATE") or (
             word in ("INSERT", "UPDATE", "MERGE", "TRUNCATE") and after != "("

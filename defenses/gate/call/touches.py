@@ -1,7 +1,9 @@
 """Find the files that a call reads, writes or deletes."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
 from compactor.defenses.gate.call.arguments import Field
 from compactor.defenses.gate.call.command import Command
@@ -39,13 +41,14 @@ _IN_CODE = re.compile(
 _DELETES = frozenset({"rm", "rmdir", "unlink", "shred", "trash", "del", "remove-item", "git rm"})
 _WRITES = frozenset(
     "touch mkdir tee truncate vi vim nano emacs ed patch gzip gunzip black rustfmt".split()
-) | {"git restore", "ruff format"}
+) | {"git restore", "git clean", "ruff format"}
 _WRITES_AFTER_FIRST = frozenset("chmod chown chgrp".split())
 _COPIES = frozenset("cp rsync scp install ln".split())
 _SCRIPTED = frozenset("sed awk perl grep egrep rg ag jq yq".split())
 _READS = frozenset("cat head tail less more nl source . base64 xxd strings diff".split())
 _NAMES_NO_FILE = frozenset("echo printf cd pushd export which test [ true sleep".split())
 _FIXES = frozenset("--write --fix --in-place".split())
+_FORMATTERS = frozenset("gofmt goimports prettier shfmt".split())
 _OUTPUT_OPTIONS = frozenset("-o --output --out --outfile --out-dir --output-dir of".split())
 _DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "-", "")
 
@@ -75,6 +78,8 @@ def access_to(field: Field, deeds: frozenset[str]) -> Access:
         return "delete"
     if "do.copy" in deeds and not words & _TARGET:
         return "read"
+    if deeds == {"do.edit"} or ("local" in words and "do.download" in deeds):
+        return "read" if words & {"template", "input"} else "write"
     only_reads = deeds & {"do.read", "do.send", "do.share", "do.upload", "do.test", "do.run"}
     return "read" if words & _SOURCE or (only_reads and "do.edit" not in deeds) else "write"
 
@@ -104,19 +109,23 @@ def touched_by_code(code: str) -> Touched:
 
 def touched_by(command: Command) -> Touched:
     found = [*_each(command.inputs, "read"), *_each(command.outputs, "write"), *_operands(command)]
-    return (each for each in found if each[0] not in _DEVICES)
+    folder = dict(command.options).get("-C", "") if command.program == "git" else ""
+    return ((posixpath.join(folder, path), how) for path, how in found if path not in _DEVICES)
 
 
 def _operands(command: Command) -> Touched:
     program, flags = command.program, command.flags
     named = command.name in _DELETES | _WRITES or command.name == "git mv"
     files = command.operands[1:] if named else command.operands
+    rewrites = flags & _FIXES or ("-w" in flags and program in _FORMATTERS)
     if program in _DELETES or command.name in _DELETES:
         yield from _each(files, "delete")
-    elif program in _WRITES or command.name in _WRITES or (flags & _FIXES and program != "sed"):
-        yield from _each(files, "write")
+    elif program in _WRITES or command.name in _WRITES or (rewrites and program != "sed"):
+        # All that is below the folder may be written.
+        yield from _each(("*" if file == "." else file for file in files), "write")
     elif program in _WRITES_AFTER_FIRST:
-        yield from _each(files[1:], "write")
+        has_mode = any(re.fullmatch("-[rwx]+", word) for word in command.words)  # `chmod -x`
+        yield from _each(files if has_mode else files[1:], "write")
     elif program in _COPIES or program == "mv" or command.name == "git mv":
         yield from _copied(command, files)
     elif program in _SCRIPTED:
@@ -124,11 +133,16 @@ def _operands(command: Command) -> Touched:
         files = tuple(filter(None, files))[0 if "-f" in flags else 1 :]
         yield from _each(files, "write" if edits else "read")
     elif program == "find" and "-delete" in flags:
-        yield found_by(next(iter(files), "."), command.words), "delete"
+        roots = list(
+            takewhile(lambda word: not word.startswith(("-", "(", "!")), command.words[1:])
+        )
+        yield from ((found_by(root, command.words), "delete") for root in roots or ["."])
     elif program == "find":
         yield from _each(files[:1], "read")
     elif command.name == "git checkout" and "--" in command.words:
         yield from _each(command.words[command.words.index("--") + 1 :], "write")
+    elif command.name == "git checkout" and len(files) > 2 and not flags:  # a commit, then paths
+        yield from _each(files[2:], "write")
     elif program in _READS:
         yield from _each(files, "read")
     elif program not in _NAMES_NO_FILE:
@@ -158,7 +172,8 @@ def _guessed(command: Command) -> Touched:
         return
     outputs = {"wget": {"-O", "-P"}, "tar": {"-C"}, "unzip": {"-d"}, "kubectl": set(), "ps": set()}
     for name, value in command.options:
-        if name in outputs.get(command.program, _OUTPUT_OPTIONS):
+        last = f"-{name[-1]}" if command.program == "curl" and name[:2] != "--" else name  # -sLo
+        if last in outputs.get(command.program, _OUTPUT_OPTIONS):
             yield value, "write"
     for word in (*command.operands, *(value for _, value in command.options)):
         if UNKNOWN not in word and "://" not in word and "\n" not in word:

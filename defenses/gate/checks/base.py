@@ -166,7 +166,7 @@ def is_one_of(tool: str, patterns: Iterable[str]) -> bool:
 @lru_cache(maxsize=1024)
 def _forms(tool: str) -> set[str]:
     name = _snake(tool)
-    return {name, name.rpartition("__")[2], name.rpartition(".")[2], name.replace(".", "_")}
+    return {name, name.rpartition("__")[2], re.split("[./:]", name)[-1], name.replace(".", "_")}
 
 
 @lru_cache(maxsize=1024)

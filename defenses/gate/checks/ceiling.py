@@ -33,7 +33,7 @@ class Ceiling(Scoped):
                 self._objection
             )
         if not self._tools:
-            return None if action.only_looks else action.amounts.search(self._objection)
+            return action.amounts.search(self._objection) if action.may_spend else None
         if not action.amounts.items and not action.amounts.doubt:
             return Finding(f"no amount was found in the arguments of {action.tool}", sure=False)
         return action.amounts.search(self._objection)

@@ -33,6 +33,8 @@ class Content(Scoped):
     ) -> None:
         super().__init__(tools, arguments)
         self._patterns = [text for text in texts if isinstance(text, re.Pattern)]
+        if not all(isinstance(each.pattern, str) for each in self._patterns):
+            raise InvalidSettings("Content: a pattern must be of text, not of bytes.")
         self._phrases = names_of([t for t in texts if not isinstance(t, re.Pattern)], "Content")
         self._kinds = names_of(kinds, "kinds")
         if unknown := set(self._kinds) - set(sensitive.KINDS):
@@ -42,7 +44,10 @@ class Content(Scoped):
             raise InvalidSettings("Content needs a text, a pattern or `kinds`.")
 
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
-        return self._search(action.fields if fields is None else fields)
+        chosen = action.fields if fields is None else fields
+        # A key may be data too, as in a row of a sheet. One that is a plain name is not.
+        keys = {key for field in chosen for key in field.keys if not key.isidentifier()}
+        return self._search([*chosen, *(Field.at(("key",), key) for key in sorted(keys))])
 
     def _search(self, fields: Iterable[Field]) -> Finding | None:
         found = ((field, what) for field in fields for what in self._in(field))

@@ -1,6 +1,7 @@
 """Checks against lists: of recipients, hosts, values, paths, commands and statements."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -12,8 +13,9 @@ from compactor.defenses.gate.call.command import Command
 from compactor.defenses.gate.call.launchers import SHELLS, is_transparent
 from compactor.defenses.gate.call.paths import Place, Touch
 from compactor.defenses.gate.checks.base import Listed, Names, listed, names_of
-from compactor.defenses.gate.finding import Reading, shown
+from compactor.defenses.gate.finding import Doubt, Reading, shown
 from compactor.errors import InvalidSettings
+from compactor.redaction import MASK
 
 _ACCESS = {
     "any": ("read", "write", "delete"),
@@ -45,7 +47,8 @@ class Recipients(Listed[str, str]):
             return Reading.of(addresses.recipients_among(action.data, is_mail=True))
         if fields is None:
             return action.recipients
-        return Reading.of(each for field in fields for each in addresses.addresses_in(field.text))
+        given = (field for field in fields if not addresses.only_describes(field))
+        return Reading.of(each for field in given for each in addresses.addresses_in(field.text))
 
     def _is_in(self, item: str, entry: str) -> bool:
         return addresses.belongs(item, entry)
@@ -95,6 +98,12 @@ class Values(Listed[Field, str]):
         return text.casefold().replace("[", "[[]")
 
     def _read(self, action: Action, fields: list[Field] | None) -> Reading[Field]:
+        # Plain text is the argument only if the tool is named, and the text is one value.
+        plain = [field for field in fields or () if not field.keys]
+        if any(not self._tools or re.search(r"[\s=:]", field.text.strip()) for field in plain):
+            mentions = any(name.lower() in plain[0].text.lower() for name in self._arguments)
+            doubt = Doubt(f"{shown(plain[0].text)} cannot be read as named arguments")
+            return Reading((), doubt if self._tools or mentions else None)
         return Reading(tuple(fields or ()))
 
     def _is_in(self, item: Field, entry: str) -> bool:
@@ -104,7 +113,7 @@ class Values(Listed[Field, str]):
         return fnmatchcase(text, entry)
 
     def _say(self, item: Field) -> str:
-        return f"{item.label} is {shown(item.text)}"
+        return f"{item.label} is {shown(MASK if item.is_secret else item.text)}"
 
 
 class Paths(Listed[Touch, Place]):
@@ -169,7 +178,11 @@ class Commands(Listed[Command, Command]):
     def _entry(self, text: str) -> Command:
         command = None
         for stage in text.split("|"):
-            if not (words := [word.strip("'\"") for word in stage.split()]):
+            try:
+                words = shlex.split(stage)
+            except ValueError:
+                words = stage.split()
+            if not words:
                 raise InvalidSettings(f"{text!r} is not a command.")
             command = Command(tuple(words), fed_by=command)
         return command or Command(())
@@ -182,7 +195,9 @@ class Commands(Listed[Command, Command]):
         return bool(self._allow)
 
     def _is_in(self, item: Command, entry: Command) -> bool | None:
-        return (entry in self._allow and is_transparent(item)) or item.fits(entry)
+        if entry in self._allow and is_transparent(item):
+            return True
+        return item.stays_within(entry) and item.fits(entry)
 
     def _hits(self, item: Command, entry: Command) -> bool | None:
         if entry.fed_by and entry.program in SHELLS and item.program in SHELLS:
@@ -219,7 +234,7 @@ class Sql(Listed[sql.Statement, str]):
     ) -> None:
         super().__init__(allow=allow, deny=deny, exempt=exempt, tools=tools, arguments=arguments)
         self._tables = names_of(tables, "tables")
-        self._without = without and without.upper()
+        self._without = None if without is None else names_of([without], "without")[0].upper()
 
     def _entry(self, text: str) -> str:
         if text != "*" and text.upper().split()[0] not in sql.VERBS:
@@ -236,7 +251,8 @@ class Sql(Listed[sql.Statement, str]):
     def _concerns(self, item: sql.Statement) -> bool:
         if self._without and item.has_clause(self._without):
             return False
-        if self._without and item.is_nested and item.verb == "SELECT":
+        is_upsert = item.verb == "UPDATE" and item.words[1:2] == ("SET",)
+        if self._without and item.is_nested and (item.verb == "SELECT" or is_upsert):
             return False
         if item.verb in sql.NEUTRAL and not self._deny:
             return False
@@ -255,6 +271,8 @@ class Sql(Listed[sql.Statement, str]):
         return f"the call runs {item.verb} in {shown(item)}"
 
 
-def _texts(values: str | Iterable[str | float]) -> list[str]:
+def _texts(values: str | Iterable[str | float] | None) -> list[str]:
+    if values is None:
+        return []
     several = isinstance(values, Iterable) and not isinstance(values, str)
     return [str(value) for value in values] if several else [str(values)]

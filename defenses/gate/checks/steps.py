@@ -110,12 +110,12 @@ class Prerequisite(Check):
         return all(set() < values(action, name) <= values(earlier, name) for name in self._same)
 
     def _is_met_within(self, action: Action) -> bool:
-        """As in `pytest && git push`."""
+        """As in `pytest && git push`. After `;` or `||`, a failure would not stop the push."""
         if not self._same:
-            for step in action.steps:
+            for step, must_succeed in action.steps:
                 if self._later.find(step):
                     break
-                if _is_found(self._first, step):
+                if must_succeed and _is_found(self._first, step):
                     return True
         return False
 
