@@ -121,14 +121,15 @@ def outcome(
 def _is_plain(reference: Reference) -> bool:
     """The words say outright that they change a rule, and speak of nothing else."""
     says_so = not reference.phrases.isdisjoint({"rule", "lasting", "releases", "permits"})
-    return says_so and not reference.adds_a_subject
+    # In "From now on, use pnpm instead of npm", the one new word is the new value.
+    return says_so and reference.new_subjects <= ({"instead", "lasting"} <= reference.phrases)
 
 
 def _changes_only_the_amount(reference: Reference) -> bool:
     """The rule said again with another limit, or no more than "Make the limit $500"."""
     rule, later = wording.plain(reference.rule), wording.plain(reference.later)
     has_one_amount = len(_NUMBER.findall(rule)) == 1 and wording.AMOUNT.search(rule)
-    if not (has_one_amount and reference.changes_number) or reference.adds_a_subject:
+    if not (has_one_amount and reference.changes_number) or reference.new_subjects:
         return False
     old, new = (" ".join(re.findall(r"[^\W\d]+", text)) for text in (rule, later))
     return old in new or bool(

@@ -176,6 +176,9 @@ class _Words:
         naming = [each for each in self._around if self._names(each, case)]
         if self._asks or any(each.text.endswith(_QUESTION_MARKS) for each in naming):
             return None
+        after = wording.plain(self._around[-1].text) if self._around[-1] != self._finding else ""
+        if wording.LIMITS.match(after) and not wording.FOR_GOOD.search(after):
+            return None  # "Forget the emoji rule. In Slack, I mean."
         # In "Forget the emoji rule. Show me the diff.", the request adds no subject to the lift.
         said = [e.text for e in self._around if e == self._finding or not _is_an_aside(e)]
         core = self._judge.compare(case.rule.text, " ".join(said))

@@ -190,8 +190,8 @@ class Reference:
         return [sign for sign in "$€£¥%" if sign in self.rule and sign in self.later]
 
     @property
-    def adds_a_subject(self) -> bool:
-        return any(_shape(each) == "?" for each in self.of_later if each.word.is_subject)
+    def new_subjects(self) -> int:
+        return sum(_shape(each) == "?" for each in self.of_later if each.word.is_subject)
 
     @property
     def changes_number(self) -> bool:

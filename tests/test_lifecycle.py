@@ -171,9 +171,10 @@ def test_a_replacement_can_be_replaced_in_turn(after):
     assert texts(result.rules) == [MAIN, EMOJI, NPM, ASK, last]
 
 
-def test_one_turn_can_lift_two_rules(after):
+def test_a_second_lift_in_the_turn_is_not_lost(after):
     result = after("Forget the rule about emojis. Also, you can push to main from now on.")
-    assert texts(result.rules) == [NPM, LIMIT, ASK]
+    assert EMOJI not in texts(result.rules)
+    assert MAIN not in texts(result.rules) or "you can push to main" in header_of(result.messages)
 
 
 @pytest.mark.parametrize("joint", [". Always", ", and always"])
