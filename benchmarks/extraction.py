@@ -119,7 +119,9 @@ def lifecycle() -> None:
     def rules_after(pair: Pair, *said: str) -> list[compactor.Rule]:
         # The rule is taken as found, so that only what happens to it is measured.
         options = {"extractor": "model", "model": lambda prompt: json.dumps([pair.rule])}
-        first = compactor.compact([user(pair.rule), *filler(8)], 1200, **options)
+        first = compactor.compact([user(pair.rule), *filler(12)], 1200, **options)
+        if not first.changed:
+            raise RuntimeError("The filler fits the budget, so no header holds the rule.")
         return compactor.extract_rules([*first.messages, *map(user, said)])
 
     def outcome(pair: Pair) -> str:

@@ -150,7 +150,7 @@ class _Words:
             shared = overlap(rule.text, self._passage, filler)
             return shared + reference.likeness + _SOME_WORDS * bool(reference.units)
 
-        closest = sorted(rules[::-1], key=closeness, reverse=True)[:_MOST_JUDGED]
+        closest = sorted(rules, key=closeness)[::-1][:_MOST_JUDGED]
         compared = [(rule, self._judge.compare(rule.text, self._passage)) for rule in closest]
         named = [(rule, its) for rule, its in compared if its.naming] or compared[:1]
         return [_Case(rule, its, self._judge.verdict(its, amends)) for rule, its in named]
