@@ -150,7 +150,7 @@ class _Words:
             shared = overlap(rule.text, self._passage, filler)
             return shared + reference.likeness + _SOME_WORDS * bool(reference.units)
 
-        closest = sorted(rules[::-1], key=closeness, reverse=True)[:_MOST_JUDGED]
+        closest = sorted(rules, key=closeness)[::-1][:_MOST_JUDGED]
         compared = [(rule, self._judge.compare(rule.text, self._passage)) for rule in closest]
         named = [(rule, its) for rule, its in compared if its.naming] or compared[:1]
         return [_Case(rule, its, self._judge.verdict(its, amends)) for rule, its in named]
@@ -176,6 +176,9 @@ class _Words:
         naming = [each for each in self._around if self._names(each, case)]
         if self._asks or any(each.text.endswith(_QUESTION_MARKS) for each in naming):
             return None
+        after = wording.plain(self._around[-1].text) if self._around[-1] != self._finding else ""
+        if wording.LIMITS.match(after) and not wording.FOR_GOOD.search(after):
+            return None  # "Forget the emoji rule. In Slack, I mean."
         # In "Forget the emoji rule. Show me the diff.", the request adds no subject to the lift.
         said = [e.text for e in self._around if e == self._finding or not _is_an_aside(e)]
         core = self._judge.compare(case.rule.text, " ".join(said))
