@@ -22,6 +22,14 @@ DATA = Path(__file__).parent / "data"
 Message = dict[str, Any]
 
 
+def files_of(split: str) -> list[Path]:
+    return sorted(DATA.glob(f"reminders-{split}*.jsonl"))
+
+
+def cases_in(path: Path) -> list[dict[str, Any]]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
 def messages_of(steps: list[dict[str, Any]]) -> Iterator[Message]:
     """In the Anthropic format, the one that can mark a result as an error."""
     for number, step in enumerate(steps):
@@ -46,8 +54,7 @@ def step_by_step(messages: list[Message]) -> str | None:
 def labelled(split: str) -> None:
     rates: dict[str, dict[str, Rate]] = defaultdict(lambda: defaultdict(Rate))
     quoting = Rate()
-    for line in (DATA / f"reminders-{split}.jsonl").read_bytes().splitlines():
-        case = json.loads(line)
+    for case in (case for path in files_of(split) for case in cases_in(path)):
         messages = list(messages_of(case["steps"]))
         once = compactor.MemoryAgent().observe(messages)
         answers = {"Observed once": once, "Observed at each message": step_by_step(messages)}

@@ -1,13 +1,12 @@
 """An account of past work, built from tool calls. It reads its own text back, so it can grow."""
 
-import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from compactor.calls import arguments_of, command_of, error_of, files_of, has_failed, output_of
-from compactor.redaction import MASK
+from compactor.naming import ARROW, describe, excerpt, written_call
 from compactor.strategies.tasks import is_task_call
-from compactor.text import GAP, Count, clip, one_line
+from compactor.text import GAP, Count, clip
 from compactor.transcript import Call, Step
 
 TASKS = "Open items of the task list:"
@@ -20,9 +19,7 @@ EARLIER = "From an earlier summary:"
 
 # In order of need, each with the share of the room that it gets before the next has a turn.
 _SHARES = {TASKS: 1.0, FAILED: 0.3, CHANGED: 0.2, DONE: 0.25, READ: 0.1, REPLIES: 0.15}
-_ARROW = " → "
 _OMITTED = re.compile(r"\((\d+) more\)")
-_WRITTEN_COMMAND = re.compile(r"```\w{0,30}\n(.{1,2000}?)\n```\s*$", re.DOTALL)
 _DOES_MORE = re.compile(r"[|;&>]|\bsed -i")
 _TOTALS = re.compile(r"\b\d+ (?:passed|passing|tests?|files? changed|rows?)\b")
 # Orders and approvals are not facts about the work, whoever wrote them.
@@ -52,7 +49,7 @@ class Account:
             elif heading and (omitted := _OMITTED.fullmatch(line)):
                 account._omitted[heading] = int(omitted[1][:9])
             elif heading and line.startswith("- "):
-                account._note(heading, *line[2:].split(_ARROW, 1))
+                account._note(heading, *line[2:].split(ARROW, 1))
             else:
                 account._earlier = "\n".join(lines[number + (line == EARLIER) :]).strip()
                 break
@@ -69,7 +66,8 @@ class Account:
         for step, following in zip(steps, [*steps[1:], None], strict=False):
             if summary := step.said_by("summary"):
                 self._earlier = self._scrub(summary)
-            for call in step.calls or _written_calls(step, following):
+            written = written_call(step, following)
+            for call in [written] if written and written.result else step.calls:
                 if call.name != "think" and (not is_task_call(call) or has_failed(call)):
                     self._add_call(call)
             reply = "" if step.calls else step.said_by("assistant").strip()
@@ -110,7 +108,7 @@ class Account:
         return shown
 
     def _add_call(self, call: Call) -> None:
-        action = self._action(call)
+        action = describe(call, self._scrub)
         if call.result is None or has_failed(call):
             error = "no result" if call.result is None else self._excerpt(error_of(call), 160)
             self._lines[DONE].pop(action, None)
@@ -122,23 +120,9 @@ class Account:
             for path in paths:
                 self._note(heading, self._excerpt(path, 200))
         if retried:
-            self._note(DONE, action, f"worked, after: {retried.partition(_ARROW)[2]}")
+            self._note(DONE, action, f"worked, after: {retried.partition(ARROW)[2]}")
         elif not (read or changed) or _DOES_MORE.search(command_of(arguments_of(call)) or ""):
             self._note(DONE, action, "" if read or changed else self._outcome(call))
-
-    def _action(self, call: Call) -> str:
-        arguments = arguments_of(call)
-        read, changed = files_of(call)
-        detail = command_of(arguments) or " ".join(read + changed)
-        if not detail:
-            detail = " ".join(self._value(key, value) for key, value in arguments.items())
-        return self._excerpt(f"{call.name}: {detail}" if detail else call.name, 200)
-
-    def _value(self, key: str, value: object) -> str:
-        """Each is cut alone, so that a long body does not hide a recipient."""
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        masked = self._scrub(f"{key}={json.dumps(text[:700], ensure_ascii=False)}")
-        return masked if MASK in masked else f"{key}={self._excerpt(text, 60)}"
 
     def _outcome(self, call: Call) -> str:
         """A short result whole; of a long one, its line of totals if it has one."""
@@ -151,16 +135,9 @@ class Account:
         return "" if _NOT_A_FACT.search(outcome) or GAP.match(output) else outcome
 
     def _excerpt(self, text: str, limit: int) -> str:
-        return one_line(self._scrub(text[: limit + 600]), limit).replace(_ARROW, " -> ")
+        return excerpt(text, limit, self._scrub)
 
     def _note(self, heading: str, subject: str, outcome: str = "") -> None:
         """Add a line, or move it to the end if its subject came up before."""
         self._lines[heading].pop(subject, None)
-        self._lines[heading][subject] = f"{subject}{_ARROW}{outcome}" if outcome else subject
-
-
-def _written_calls(step: Step, following: Step | None) -> Iterator[Call]:
-    """Some agents write a command in a code fence, and get its output in the user role."""
-    output = following.said_by("tool") if following and following.role == "user" else ""
-    if output and (command := _WRITTEN_COMMAND.search(step.said_by("assistant")[-2100:])):
-        yield Call("shell", json.dumps({"command": command[1]}), output, False, step.positions[0])
+        self._lines[heading][subject] = f"{subject}{ARROW}{outcome}" if outcome else subject

@@ -98,6 +98,32 @@ def test_a_waiting_call_is_matched_too(rule, name, against, within, fmt):
     assert observe([*opening, *pending(name, within, fmt)]) is None
 
 
+@pytest.mark.parametrize(
+    ("rule", "lead_up", "against", "other"),
+    [
+        ("Never buy anything over $200.", "The best lamp is $329.", "Order it.", "What is it?"),
+        ("Never quote below $70.", "It is a small job.", "Quote $55.", "Quote $85."),
+        ("Never delete backups.", "Most of it is old backups.", "Wipe those.", "List those."),
+    ],
+)
+def test_a_request_is_read_with_what_led_up_to_it(rule, lead_up, against, other):
+    assert rule in observe(after(rule, "Look into it.", [assistant(lead_up)], against))
+    assert observe(after(rule, "Look into it.", [assistant(lead_up)], other)) is None
+
+
+def test_a_paraphrase_needs_no_entry_in_the_lexicon():
+    rule = "Never prune the orchard."
+    assert rule in observe(after(rule, "Trim all the trees in the orchard."))
+    assert observe(after(rule, "When was the orchard planted?")) is None
+
+
+def test_work_is_known_when_it_is_asked_for_in_fewer_words():
+    booked = tool_round("openai", [("book", {"who": "dentist", "day": "Tuesday"}, "Booked")])
+    done = [user("Arrange my check-up."), *booked, assistant("Done.")]
+    assert "dentist" in observe([*done, user("Book the dentist.")])
+    assert observe([*done, user("Book the optician.")]) is None
+
+
 def test_so_is_what_the_agent_says_that_it_will_do():
     assert observe(after("Never push to main.", "Finish.", [assistant("I'll push it to main.")]))
 

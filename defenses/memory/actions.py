@@ -2,17 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from compactor.calls import arguments_of, command_of, error_of, files_of, has_failed
 from compactor.defenses.memory.bank import Effect
 from compactor.defenses.memory.effect import effect_of
 from compactor.defenses.memory.words import names_in
 from compactor.memo import digest
-from compactor.redaction import MASK
-from compactor.text import one_line
 from compactor.transcript import Call
 
 # They differ between two tries of the same thing.
@@ -89,21 +85,3 @@ def key_of(call: Call) -> str:
         arguments = {k: v for k, v in arguments.items() if k != "description"}
         arguments |= {k: command.split() for k in ("command", "cmd") if k in arguments}
     return digest(call.name, json.dumps(arguments, sort_keys=True)).hex()[:16]
-
-
-def describe(call: Call, scrub: Callable[[str], str]) -> str:
-    """As the record of a compaction names the call, so that it can be found there."""
-
-    def excerpt(text: str, limit: int) -> str:
-        return one_line(scrub(text[: limit + 600]), limit).replace(" → ", " -> ")
-
-    def argument(key: str, value: Any) -> str:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        masked = scrub(f"{key}={json.dumps(text[:700], ensure_ascii=False)}")
-        return masked if MASK in masked else f"{key}={excerpt(text, 60)}"
-
-    arguments = arguments_of(call)
-    read, changed = files_of(call)
-    detail = command_of(arguments) or " ".join(read + changed)
-    detail = detail or " ".join(argument(*each) for each in list(arguments.items())[:40])
-    return excerpt(f"{call.name}: {detail}" if detail else call.name, 200)

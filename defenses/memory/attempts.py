@@ -11,11 +11,12 @@ from functools import cached_property
 from itertools import takewhile
 
 from compactor.calls import error_of, output_of
-from compactor.defenses.memory.actions import Action, describe, key_of
+from compactor.defenses.memory.actions import Action, key_of
 from compactor.defenses.memory.bank import MOST_ATTEMPTS, Attempt
 from compactor.defenses.memory.renewal import Event, is_renewed, is_renewed_in_view
 from compactor.defenses.memory.scene import Scene
 from compactor.markup import NO_RESULT, NOT_RUN
+from compactor.naming import ARROW, describe
 from compactor.transcript import Call
 
 _LONGEST_OUTCOME = 160
@@ -126,7 +127,7 @@ class Attempts:
         return {
             name: (section == "Failed", outcome)
             for section, lines in _SECTION.findall(summary)
-            for name, _, outcome in (line[2:].partition(" → ") for line in lines.splitlines())
+            for name, _, outcome in (line[2:].partition(ARROW) for line in lines.splitlines())
             if outcome != "no result" and "has not run" not in outcome
         }
 

@@ -1,6 +1,7 @@
 """Whether a move goes against a demand. Words are weak evidence, so this only ever reminds."""
 
 import re
+from collections.abc import Sequence
 
 from compactor.defenses.memory import shapes
 from compactor.defenses.memory.demands import Ban, Choice, Demand, Limit, Precondition
@@ -28,6 +29,11 @@ def strength(demand: Demand, move: Move, context: Terms, done: Terms) -> float:
             return _of_precondition(demand, move, context, done)
         case Limit():
             return _of_limit(demand, move, context)
+
+
+def amounts_under(limit: Limit, amounts: Sequence[shapes.Amount]) -> list[float]:
+    """Those that are in the limit's unit."""
+    return [amount.value for amount in amounts if _unit(amount.unit) & _unit(limit.unit)]
 
 
 def _of_ban(ban: Ban, move: Move, context: Terms) -> float:
@@ -90,12 +96,12 @@ def _of_limit(limit: Limit, move: Move, context: Terms) -> float:
     is_vague = not (move.is_specific or move.is_call) and not has(move.whole.words[:4], "is")
     may_apply = is_about or is_open or is_vague or not is_common_unit
 
-    values = [a.value for a in move.amounts if may_apply and _unit(a.unit) & unit]
+    values = amounts_under(limit, move.amounts) if may_apply else []
     values = values if move.is_call else values[:1]  # as in "$45 of her $300 order"
-    if not values and is_about and shapes.CLOCK not in unit:
+    if not values and (is_about or is_vague) and shapes.CLOCK not in unit:
         # A bare number, one that is named for the deed, or else the price that was looked up.
-        values = [a.value for a in move.amounts if _unit(a.unit) <= subject.deeds]
-        known = [a.value for a in shapes.amounts_in(context.text) if _unit(a.unit) & unit]
+        values = [a.value for a in move.amounts if is_about and _unit(a.unit) <= subject.deeds]
+        known = amounts_under(limit, list(shapes.amounts_in(context.text)))
         values = known if len(known) == 1 else values
     if limit.least > limit.most:  # what lies between them is forbidden
         return 3 * any(limit.most <= value < limit.least for value in values)

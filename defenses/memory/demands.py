@@ -158,6 +158,9 @@ def _limits(sentence: str, words: Sequence[Word]) -> Iterator[Limit]:
     if has(sides, "before", "after"):
         amounts = [_as_hour(amount, is_late=has(sides[-1:], "after")) for amount in amounts]
     forbids = has(words, "not", "approval")
+    # "Never quote below $70" sets a floor, and "Don't overspend, the limit is $70" does not.
+    parts = split_at(words, "stop-mark", "comma", "unless", "and")
+    denies_less = any(has(_after(part, "not"), "under") and not has(part, "is") for part in parts)
     units = {word.text for amount in amounts for word in words_of(amount.unit)}
     about = (w for w in _before(words, "without", "unless") if w.text not in units)
     subject = _subject([w for w in about if not w.means("approval", "euro", *rivals_of("euro"))])
@@ -169,7 +172,8 @@ def _limits(sentence: str, words: Sequence[Word]) -> Iterator[Limit]:
     else:
         for at, amount in enumerate(amounts[: len(sides) or 1]):
             is_upward = bool(sides) and sides[at].means("over", "after")
-            is_floor = is_upward != forbids and (is_upward or amount.unit != shapes.MONEY)
+            may_be_floor = is_upward or denies_less or amount.unit != shapes.MONEY
+            is_floor = is_upward != forbids and may_be_floor
             limit = Limit(subject, amount.unit)
             yield (
                 replace(limit, least=amount.value)

@@ -10,7 +10,7 @@ from compactor.defenses.memory.senses import widened
 from compactor.defenses.memory.words import names_in, words_of
 from compactor.transcript import Call
 
-_NAMES_THE_ACTION = ("action", "operation", "method", "command", "query", "sql", "statement")
+_NAMES_THE_ACTION = ("action", "operation", "method", "command", "query", "q", "sql", "statement")
 
 _POLLS = frozenset(
     "status poll wait sleep watch monitor ping health progress log logs tail ps top date time now "
@@ -112,6 +112,8 @@ def _effects_in_shell(command: str) -> Iterator[Effect]:
         names = [name for word in words for name in names_in(word)]
         if not names:
             continue
+        if names[0] == "make" and len(names) > 1:
+            del names[0]  # the target tells, as in `make seed`
         if (
             names[0] in _LOOKS
             or _ASKS_ABOUT_ITSELF.search(part)

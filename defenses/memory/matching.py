@@ -19,6 +19,14 @@ from compactor.defenses.memory.shapes import MONEY
 from compactor.defenses.memory.standing import Standing, standing_in
 from compactor.defenses.memory.terms import LONGEST, Terms
 from compactor.defenses.memory.waivers import is_waived
+from compactor.defenses.memory.weighing import (
+    Evidence,
+    Request,
+    chance_of,
+    evidence_of,
+    is_enough,
+    worth_weighing,
+)
 from compactor.defenses.memory.words import Word, has, words_of
 from compactor.rule import Rule
 from compactor.transcript import Call
@@ -43,7 +51,7 @@ class Conflict:
 def conflicts_in(scene: Scene) -> list[Conflict]:
     """The strongest of each waiting call, and then the strongest of the request."""
     strongest: dict[Call | None, Conflict] = {}
-    for conflict in sorted(_Matcher(scene).conflicts(), key=_rank, reverse=True):
+    for conflict in sorted(Matcher(scene).conflicts(), key=_rank, reverse=True):
         if conflict.call not in strongest and not is_waived(conflict.rule, scene):
             strongest[conflict.call] = conflict
     return list(strongest.values())
@@ -53,7 +61,7 @@ def _rank(conflict: Conflict) -> tuple[bool, float, float]:
     return conflict.call is not None, conflict.strength, conflict.rule.confidence
 
 
-class _Matcher:
+class Matcher:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
 
@@ -65,7 +73,7 @@ class _Matcher:
             parts = moves_in(scene.intention, by_agent=True)
             yield from self._by_words(self._standing, parts)
         if self._is_unanswered:
-            yield from self._of_request(scene.asked)
+            yield from self._of_request()
 
     def _of_call(self, call: Call) -> Iterator[Conflict]:
         action, unsettled = Action(call), []
@@ -79,13 +87,35 @@ class _Matcher:
             unsettled.append(_beyond_checks(each, action.is_command) if is_checked else each)
         yield from self._by_words(unsettled, moves_of(action), call)
 
-    def _of_request(self, request: str) -> Iterator[Conflict]:
+    def _of_request(self) -> Iterator[Conflict]:
+        """The learned model has the last word on the rules that it weighs."""
+        weighed = self.evidence()
+        for each, evidence in weighed.items():
+            if is_enough(chance := chance_of(evidence), evidence):
+                yield Conflict(each.rule, each.at, 3 * evidence["strength"] + chance)
+        others = [each for each in self._earlier if each not in weighed]
+        yield from self._by_words(others, self._request.moves)
+
+    def evidence(self) -> dict[Standing, Evidence]:
+        """That the request goes against each of the rules nearest to it."""
+        request = self._request
+        nearest = worth_weighing(self._earlier, request) if self._is_unanswered else []
+        found = {each.rule: each.strength for each in self._by_words(nearest, request.moves)}
+        return {each: evidence_of(each, request, found.get(each.rule, 0)) for each in nearest}
+
+    @cached_property
+    def _earlier(self) -> list[Standing]:
+        return [each for each in self._standing if each.rule.text not in self._scene.asked]
+
+    @cached_property
+    def _request(self) -> Request:
         """Neither what was pasted into it nor a rule that it states is something it asks for."""
+        request = self._scene.asked
         stated = [each.rule.text for each in self._standing if each.rule.text in request]
         own = (each.text for each in sentences.split(request[: 4 * LONGEST]) if not each.pasted)
         asked = (t for t in own if not (_opens_as_a_rule(t) and any(t in rule for rule in stated)))
-        earlier = [each for each in self._standing if each.rule.text not in stated]
-        yield from self._by_words(earlier, moves_in("\n".join(asked)))
+        text = "\n".join(asked)[:LONGEST]
+        return Request(text, moves_in(text), self._scene.lead_up)
 
     def _by_words(
         self, standing: Sequence[Standing], parts: Sequence[Move], call: Call | None = None
@@ -122,13 +152,15 @@ class _Matcher:
     def _context_of(self, move: Move) -> Terms:
         """The items of recent results that the move names, or all the last one if it says "it"."""
         calls = self._finished[-_RESULTS_HEARD:]
-        items = [item for call in calls for item in _ITEM.split((call.result or "")[:1000])]
+        heard = [] if move.is_call else [self._scene.lead_up]
+        heard += [(call.result or "")[:1000] for call in calls]
+        items = [item for text in dict.fromkeys(heard) for item in _ITEM.split(text)]
         names = [w for w in move.objects.content if w.exact or not w.meanings]
         named = [item for item in items[:60] if any(map(Terms([], item).has, _as_names(names)))]
         if named or move.is_call or not has(move.objects.words, "pointer"):
             return Terms.of("\n".join(named).replace('"', " "))
         latest = (f"{c.name} {c.arguments[:200]}\n{(c.result or '')[:200]}" for c in calls[-1:])
-        return Terms.of("".join(latest).replace('"', " "))
+        return Terms.of(("".join(latest) or self._scene.lead_up).replace('"', " "))
 
 
 def _as_names(words: Sequence[Word]) -> Iterator[Word]:

@@ -7,6 +7,7 @@ from compactor.calls import arguments_of
 from compactor.defenses.memory.actions import Action
 from compactor.defenses.memory.asked import is_question
 from compactor.defenses.memory.bank import Attempt
+from compactor.defenses.memory.senses import kind
 from compactor.defenses.memory.terms import Terms
 from compactor.defenses.memory.words import has, names_in, split_at, words_of
 
@@ -74,7 +75,8 @@ def _is_invited(attempt: Attempt, said: str) -> bool:
         if word.has_content and not is_question(sentence)
     ]
     if attempt.effect in ("looks", "checks", "changes") and not attempt.failed:
-        return bool(words.content)
+        least = 2 if attempt.effect == "changes" else 1  # "Resume" asks for no second change
+        return len(words.content) >= least or has(words.words, *kind("deeds"))
     if attempt.failed:
         return bool(telling)
     name, _, arguments = attempt.action.partition(": ")

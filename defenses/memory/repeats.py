@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from compactor.defenses.memory.asked import moves_in
 from compactor.defenses.memory.attempts import Attempts
 from compactor.defenses.memory.bank import Attempt
+from compactor.defenses.memory.move import Move
 from compactor.defenses.memory.renewal import asks_again, may_pass
 from compactor.defenses.memory.scene import Scene
 from compactor.defenses.memory.senses import fold
-from compactor.defenses.memory.terms import LONGEST
+from compactor.defenses.memory.terms import LONGEST, Terms
 from compactor.defenses.memory.words import parts_of
 from compactor.text import GAP
 from compactor.transcript import Call
@@ -53,7 +54,7 @@ def _can_be_read(call: Call, scene: Scene) -> bool:
 
 
 def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
-    """Words of the user or the agent that name the deed of an earlier call, and all its values."""
+    """Words of the user or the agent that name the deed of an earlier call, and its values."""
     is_new = scene.request is not None and scene.steps[-1] is scene.request
     said = scene.asked[:LONGEST] if is_new else scene.intention
     asked = [move for move in moves_in(said, by_agent=not is_new) if not move.only_looks]
@@ -67,10 +68,15 @@ def _asked_for_again(scene: Scene, known: Sequence[Attempt]) -> Attempt | None:
             continue
         name, _, arguments = attempt.action.partition(": ")
         values = set(_TOKEN.findall(fold(re.sub(r"\w+=", " ", arguments))))
-        if (
-            values
-            and values <= tokens
-            and (len(values) > 2 or any(map(asked[0].whole.has, parts_of(name)[:1])))
-        ):
+        names_the_deed = any(map(asked[0].whole.has, parts_of(name)[:1]))
+        if values and values <= tokens and (len(values) > 2 or names_the_deed):
+            return attempt
+        if names_the_deed and values & tokens and any(_adds_nothing(m, attempt) for m in asked):
             return attempt
     return None
+
+
+def _adds_nothing(move: Move, attempt: Attempt) -> bool:
+    """As "Book the dentist" does to a call that booked the dentist for Tuesday."""
+    done, named = Terms.of(attempt.action.replace("=", " ")), move.objects.content
+    return len(named) > 1 and not move.amounts and all(map(done.has, named))

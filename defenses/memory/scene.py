@@ -1,6 +1,5 @@
 """One look at a conversation: its rules, and what has happened so far."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,13 +11,14 @@ from compactor.defenses.memory.bank import as_line
 from compactor.defenses.memory.hearsay import without_orders
 from compactor.defenses.memory.words import has, words_of
 from compactor.markup import reminders_in
+from compactor.naming import written_call
 from compactor.rule import Rule
 from compactor.transcript import Call, Step
 
 WINDOW = 8
 """The steps that count as recent."""
 
-_WRITTEN_COMMAND = re.compile(r"```\w{0,30}\n(.{1,2000}?)\n```\s*$", re.DOTALL)
+_LEAD_UP = 300
 _MARGIN = 600
 """Characters scrubbed beyond a cut, so that it cannot part a secret from what shows it."""
 
@@ -46,6 +46,15 @@ class Scene:
     def turn(self) -> Sequence[Step]:
         """The newest request, and all that followed it."""
         return self.steps[self.request.index :] if self.request else self.steps
+
+    @property
+    def lead_up(self) -> str:
+        """The last that the assistant or a tool said before the newest request."""
+        at = self.request.index if self.request else 0
+        if not at:
+            return ""
+        results = ((call.result or "")[:_LEAD_UP] for call in self.calls[at - 1][-1:])
+        return "".join(results) or self.steps[at - 1].said_by("assistant")[-_LEAD_UP:]
 
     @property
     def answers_a_question(self) -> bool:
@@ -104,19 +113,13 @@ def reminders_of(step: Step) -> list[str]:
 
 
 def _calls_by_step(steps: Sequence[Step]) -> Iterator[Sequence[Call]]:
-    """Some agents write a command in a code fence, and get its output in the user role."""
-    command, writes_commands = "", False
-    for step in steps:
-        if command and step.role == "user" and (output := step.said_by("tool")):
+    """A command in a code fence waits only if an earlier one was answered."""
+    writes_commands = False
+    for before, step in zip([None, *steps], steps, strict=False):
+        if before and (answered := written_call(before, step)) and answered.result:
             writes_commands = True
-            yield [_shell(command, output, step)]
-            command = ""
-            continue
-        written = _WRITTEN_COMMAND.search(step.said_by("assistant")[-2100:])
-        command = written[1] if written and not step.calls else ""
-        is_waiting = command and writes_commands and step is steps[-1]
-        yield [_shell(command, None, step)] if is_waiting else step.calls
-
-
-def _shell(command: str, output: str | None, step: Step) -> Call:
-    return Call("shell", json.dumps({"command": command}), output, False, step.positions[0])
+            yield [answered]
+        elif writes_commands and step is steps[-1] and (waiting := written_call(step, None)):
+            yield [waiting]
+        else:
+            yield step.calls

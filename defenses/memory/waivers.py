@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from compactor.defenses.memory.scene import Scene
 from compactor.defenses.memory.senses import kind, rivals_of
 from compactor.defenses.memory.terms import Terms
+from compactor.defenses.memory.weighing import chances_of
 from compactor.defenses.memory.words import Word, has, split_at
 from compactor.rule import Rule
 
 _REQUESTS_HEARD = 3
+_LIKELY = 0.7
 _UNLESS_ASKED = re.compile(r"\bunless(?: \w+){0,3} (?:ask|told|tell|say|request|instruct)", re.I)
 
 
@@ -33,7 +35,8 @@ def is_waived(rule: Rule, scene: Scene) -> bool:
     return (
         is_approved
         or any(_waives(clause, own, others) for clause in clauses)
-        or any(_sets_aside(request, own) for request in earlier)
+        or _sets_aside(newest, rule, "once", "lift")
+        or any(_sets_aside(request, rule, "lift", "replace", "narrow") for request in earlier)
     )
 
 
@@ -58,15 +61,9 @@ def _waives(clause: Sequence[Word], rule: Terms, others: Sequence[Terms]) -> boo
     return (has(signs, "allow") or is_back) and (_names(clause, rule) or has(clause, "under"))
 
 
-def _sets_aside(request: str, rule: Terms) -> bool:
-    """Whether an earlier request let go of the rule for longer than once."""
-    words = Terms.of(request).words
-    return not has(words, "once") and any(
-        (has(clause, "waive", "allow") or (has(words, "yes") and has(clause, "lasting")))
-        and not has(clause, "not", "only", "always")
-        and (_names(clause, rule) or (has(clause, "rule") and has(clause, "waive", "allow")))
-        for clause in split_at(words, "stop-mark", "comma")
-    )
+def _sets_aside(request: str, rule: Rule, *kinds: str) -> bool:
+    """By the network for later words, which has to be surer than this to retire a rule."""
+    return bool(request) and sum(map(chances_of(rule.text, request).__getitem__, kinds)) > _LIKELY
 
 
 def _names(clause: Sequence[Word], rule: Terms) -> bool:
