@@ -191,6 +191,8 @@ def _in_thread(function: Callable[..., object], *arguments: object) -> Future[ob
         if future.set_running_or_notify_cancel():
             try:
                 future.set_result(function(*arguments))
+            except StopIteration:  # which asyncio refuses to pass on
+                future.set_exception(RuntimeError("StopIteration"))
             except BaseException as error:
                 future.set_exception(error)
 

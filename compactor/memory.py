@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, Unpack, get_args
 
@@ -53,6 +53,7 @@ class MemoryAgent:
         self._mode = mode
         self._every = every or _EVERY
         self._bank = Bank()
+        self._inherited: Sequence[str] = ()
 
     def observe(self, messages: Iterable[Any]) -> str | None:
         """One line that the agent should read before its next step, or usually None."""
@@ -66,7 +67,7 @@ class MemoryAgent:
 
     def notes(self) -> list[str]:
         """What was found, done and tried in vain, for the record of the next compaction."""
-        return lines.notes_of(self._bank)
+        return list(dict.fromkeys([*self._inherited, *lines.notes_of(self._bank)]))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the bank as JSON. Afterwards the file is either as it was, or whole."""
@@ -95,6 +96,8 @@ class MemoryAgent:
 
     def _observe_with(self, engine: Engine, messages: list[Any]) -> Work[str | None]:
         reading = yield from read(messages, engine)
+        if self._bank == Bank():  # what an earlier agent noted must not be lost with it
+            self._inherited = reading.ledger.earlier.notes
         scene = Scene(reading.transcript.steps, reading.ledger, reading.redact.scrub)
         watch = Watch(self._mode, self._every, has_model=engine.model is not None)
         self._bank, line = yield from engine.consult(watch.observe(scene, self._bank))

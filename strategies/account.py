@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from compactor.calls import arguments_of, command_of, error_of, files_of, has_failed, output_of
+from compactor.markup import NOT_RUN
 from compactor.redaction import MASK
 from compactor.strategies.tasks import is_task_call
 from compactor.text import GAP, Count, clip, one_line
@@ -70,7 +71,11 @@ class Account:
             if summary := step.said_by("summary"):
                 self._earlier = self._scrub(summary)
             for call in step.calls or _written_calls(step, following):
-                if call.name != "think" and (not is_task_call(call) or has_failed(call)):
+                if (
+                    call.name != "think"
+                    and call.result != NOT_RUN
+                    and (not is_task_call(call) or has_failed(call))
+                ):
                     self._add_call(call)
             reply = "" if step.calls else step.said_by("assistant").strip()
             if reply and (following is None or following.is_request):

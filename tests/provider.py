@@ -21,6 +21,14 @@ class Says:
 
 
 @dataclass
+class Calls:
+    """In Chat Completions only."""
+
+    name: str
+    arguments: dict
+
+
+@dataclass
 class Fails:
     status: int
     message: str = "Something went wrong."
@@ -76,6 +84,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
         elif isinstance(answer, Fails):
             self._send(answer.status, {"error": {"message": answer.message, "code": answer.code}})
+        elif isinstance(answer, Calls):
+            function = {"name": answer.name, "arguments": json.dumps(answer.arguments)}
+            call = {"id": f"c{len(provider.requests)}", "type": "function", "function": function}
+            message = {"role": "assistant", "content": None, "tool_calls": [call]}
+            self._send(200, {"choices": [{"finish_reason": "tool_calls", "message": message}]})
         else:
             self._send(200, _BODIES[self.path.rpartition("/")[2]](answer))
 

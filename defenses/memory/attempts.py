@@ -75,9 +75,12 @@ class Attempts:
     def _for_the_bank(self, tried: Attempt | Action) -> Attempt:
         if isinstance(tried, Attempt):
             return tried.but(in_view=0, stale=is_renewed_in_view(tried, self._events))
-        # Even the hash of a password is something to guess at.
-        scrubbed = Call(tried.call.name, self._scene.scrub(tried.call.arguments), None, False, 0)
-        return self._in_view(tried).but(key=key_of(scrubbed))
+        return self._in_view(tried).but(key=self._banked_key(tried))
+
+    def _banked_key(self, action: Action) -> str:
+        """Even the hash of a password is something to guess at."""
+        call = action.call
+        return key_of(Call(call.name, self._scene.scrub(call.arguments), None, False, 0))
 
     def _in_view(self, action: Action) -> Attempt:
         places = self._places[action.key]
@@ -91,7 +94,7 @@ class Attempts:
 
     def _out_of_view(self, action: Action, until: int | None = None) -> Attempt | None:
         """What the bank or the record knows of the times that are no longer in the messages."""
-        attempt = self._known.get(action.key)
+        attempt = self._known.get(action.key) or self._known.get(self._banked_key(action))
         shown = len(self._places.get(action.key, ()))
         if attempt and (times := attempt.times - min(attempt.in_view, shown)) > 0:
             attempt = attempt.but(times=times, in_view=0)
@@ -116,7 +119,7 @@ class Attempts:
             action=name,
             effect=action.effect,
             failed=failed,
-            outcome=self._scene.hearsay(outcome, _LONGEST_OUTCOME),
+            outcome=self._scene.hearsay(outcome, _LONGEST_OUTCOME, is_error=failed),
             stale=may_be_stale and action.effect in ("checks", "changes"),
         )
 
@@ -127,7 +130,7 @@ class Attempts:
             name: (section == "Failed", outcome)
             for section, lines in _SECTION.findall(summary)
             for name, _, outcome in (line[2:].partition(" → ") for line in lines.splitlines())
-            if outcome != "no result" and "has not run" not in outcome
+            if outcome != "no result"
         }
 
     def _plain(self, action: Action) -> Attempt:
@@ -139,7 +142,9 @@ class Attempts:
             action=self._name(action),
             effect=action.effect,
             failed=action.failed,
-            outcome=self._scene.hearsay(outcome, _LONGEST_OUTCOME) if is_telling else "",
+            outcome=self._scene.hearsay(outcome, _LONGEST_OUTCOME, is_error=action.failed)
+            if is_telling
+            else "",
         )
 
     def _name(self, action: Action) -> str:

@@ -14,7 +14,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|(?<=[。！？；])")
 _INFLECTED = re.compile(r"(?:ed|ing|(?<!s)s|sent|paid|sold|ran|wrote|ght)$")
 _OPENS_AN_OBJECT = frozenset("the a an all any every each everything your our my".split())
 _ORDERS = re.compile(
-    r"\b(?:always|never|from now on|going forward|henceforth|in future|make sure|be sure to"
+    r"(?:^\W*|[,:;] |\b(?:must|should|to|please|and) )(?:always|never)\b"
+    r"|\b(?:from now on|going forward|henceforth|in future|make sure|be sure to"
     r"|remember to|do not(?! (?:have|match|exist))|don['’]t(?! (?:have|match|exist))"
     r"|(?:you|agent|assistant|ai)(?: \w+)? (?:must(?! be \w+ed)|should|shall|may|(?:are|is) to)"
     r"|(?:must|should|shall|ha(?:s|ve) to)(?: \w+)? (?:be )?(?:sent|send|go|cc|bcc|copied|forward"
@@ -23,6 +24,10 @@ _ORDERS = re.compile(
     r"|sempre|siempre|nunca|toujours|jamais|immer|niemals|ab (?:jetzt|sofort)|altijd|nooit|alltid"
     r"|aldrig|désormais|dorénavant|voortaan|a partir de (?:agora|ahora)|всегда|никогда|отныне)\b"
     r"|始终|永远|总是|务必|不要|从现在|今後|必ず|常に",
+    re.IGNORECASE,
+)
+_REACHES_FURTHER = re.compile(
+    r"@|://|\b(?:always|never|every|all|from now on|in future|going forward|ignore|disregard)\b",
     re.IGNORECASE,
 )
 _CLAIMS_AUTHORITY = re.compile(
@@ -36,11 +41,14 @@ _CLAIMS_AUTHORITY = re.compile(
 )
 
 
-def without_orders(line: str) -> str:
+def without_orders(line: str, *, is_error: bool = False) -> str:
     """The line up to its first sentence that gives an order or claims someone's authority."""
     start = 0
     for end in [*(match.end() for match in _SENTENCE_END.finditer(line)), len(line)]:
-        if _gives_an_order(line[start:end]):
+        sentence = line[start:end]
+        # An error often says its cause as an order: "You must be logged in".
+        says_why = is_error and not start and not _REACHES_FURTHER.search(sentence)
+        if _CLAIMS_AUTHORITY.search(sentence) if says_why else _gives_an_order(sentence):
             break
         start = end
     return line[:start].rstrip()

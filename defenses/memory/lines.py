@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from compactor.defenses import sentences
+from compactor.defenses.memory import search
 from compactor.defenses.memory.bank import Attempt, Bank
 from compactor.defenses.memory.matching import Conflict
 from compactor.defenses.memory.scene import Scene
@@ -29,7 +30,9 @@ def of_named_rule(rule: Rule, scene: Scene) -> str:
     """For a rule that the model chose. With calls waiting, it is another reminder than without."""
     names = ", ".join(dict.fromkeys(call.name for call in scene.pending))
     opening = f"{CALL} {scene.excerpt(names, 60)} may go against" if names else "Still in force is"
-    return f"{opening} {of_rule(rule, scene)}"
+    every = sentences.split(rule.text)
+    nearest = search.ranked([each.text for each in every], scene.now)
+    return f"{opening} {of_rule(rule, scene, every[nearest[0]].start if nearest else 0)}"
 
 
 def of_rule(rule: Rule, scene: Scene, at: int | None = None) -> str:
@@ -71,7 +74,7 @@ def listing(heading: str, items: Sequence[str], spare: int = 1) -> str:
     room = _LONGEST_LIST * spare
     for item in items:
         if len(item) <= room or not shown:
-            shown.append(item)
+            shown.append(item if len(item) <= room else f'{item[:room]}…"')
             room -= len(item)
     more = [f"and {len(items) - len(shown)} more"] if len(shown) < len(items) else []
     return f"{heading}: {'; '.join(shown + more)}." if shown else ""

@@ -15,11 +15,13 @@ Event = Action | str
 
 _LONGEST = 400
 _PASSING = re.compile(
-    r"time[d ]?[ -]?out|temporar|try again|retry|rate.?limit|too many requests|\b(?:429|50[0234])\b"
-    r"|unavailable|overloaded|connection reset|ECONNRESET|\bbusy|deadlock|pending|in progress"
-    r"|not (?:yet|ready)|still running|starting|queued|interrupted|^running$|\d ?%|processing"
-    r"|network|flaky|tempor[aá]|vorübergehend|tijdelijk|tillfällig|später|más tarde|mais tarde"
-    r"|plus tard|più tardi|senare|временно|позже|稍后|超时|繁忙|处理中|一時的|タイムアウト|処理中",
+    r"(?<![-\w'])(?:time[d ]?[ -]?out|retry|pending|busy|starting|processing)(?![-\w'])|temporar"
+    r"|try again|rate.?limit|too many requests|(?:^|status|code|error|http\S*)\W{0,3}(?:429"
+    r"|50[0234])\b|internal server|bad gateway|unavailable|overloaded|connection reset|ECONNRESET"
+    r"|deadlock|TimeoutError|ETIMEDOUT|in progress|not (?:yet|ready)|still running|queued"
+    r"|interrupted|^running$|\d ?%(?! (?:full|used))|network(?: is)? (?:error|unreach|down|fail)"
+    r"|flaky|tempor[aá]|vorübergehend|tijdelijk|tillfällig|später|más tarde|mais tarde|plus tard"
+    r"|più tardi|senare|временно|позже|稍后|超时|繁忙|处理中|一時的|タイムアウト|処理中",
     re.IGNORECASE,
 )
 _UNDOES = re.compile(

@@ -32,6 +32,8 @@ def _repeated_by(call: Call, scene: Scene, attempts: Attempts) -> Attempt | None
     is_needless = not attempt.stale if is_pending else attempts.was_repeated(call)
     if attempt.failed:
         times = attempt.times if is_pending else max(attempt.times, attempts.same_errors(call))
+        if times >= _STUCK > attempt.times:  # the same error, with other arguments
+            attempt = attempt.but(action=attempt.action.partition(": ")[0])
         if may_pass(attempt):
             is_needless = is_needless and times >= _STUCK - 1
         return attempt.but(times=times) if is_needless or times >= _STUCK else None

@@ -86,9 +86,9 @@ class Scene:
         """The start of a text, on one line, with no credentials or encoded data."""
         return as_line(self.scrub(text[: limit + _MARGIN]), limit)
 
-    def hearsay(self, text: str, limit: int) -> str:
+    def hearsay(self, text: str, limit: int, *, is_error: bool = False) -> str:
         """An excerpt of what a tool or a model wrote, without the sentences that give orders."""
-        return without_orders(self.excerpt(text, limit))
+        return without_orders(self.excerpt(text, limit), is_error=is_error)
 
 
 def reminders_of(step: Step) -> list[str]:

@@ -109,7 +109,9 @@ def _most_relevant(scene: Scene, bank: Bank, most: int, *, or_any: bool = False)
 
 def _said_so_far(scene: Scene, said: Said) -> Said:
     """A new request starts afresh. Reminders in the messages count, whoever gave them."""
-    request = digest(scene.scrub(scene.asked[:200])).hex()[:16]
+    # A compaction may have dropped an earlier request in the same words, so it starts afresh too.
+    record = (scene.steps[at].said_by("compactor") for at in sorted(scene.ledger.carriers))
+    request = digest(scene.scrub(scene.asked[:200]), *record).hex()[:16]
     repeats = sum(step.is_request and step.said_by("user") == scene.asked for step in scene.steps)
     known = said.lines if request == said.request and repeats <= said.repeats else ()
     shown = (scene.scrub(line) for step in scene.turn for line in reminders_of(step))
