@@ -92,17 +92,14 @@ class Reading:
         if not self.engine.settings.pinning:
             return summary
         ledger = self.ledger
+        earlier = ledger.earlier
         standing = [
-            *(text for rule in ledger.rules.values() for text in (rule.text, *rule.later)),
-            *(
-                words.text
-                for words in ledger.earlier.words
-                if words.kind in ("said", "first request")
-            ),
-            ledger.earlier.summary,
             self.system,
+            *(words.text for words in earlier.words if words.kind in ("said", "first request")),
+            *(text for rule in ledger.rules.values() for text in (rule.text, *rule.later)),
         ]
-        summary, found = claims.vet(summary, claims.testimony_of(self.steps, standing))
+        checked = "\n".join([earlier.summary, record.notes_section(earlier.notes)])
+        summary, found = claims.vet(summary, claims.testimony_of(self.steps, standing), checked)
         if found:
             self.unsupported += found
             self.warn(f"No user made {len(found)} of the summary's claims; `claims` lists them.")

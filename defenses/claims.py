@@ -1,7 +1,7 @@
 """Take out of a summary the approvals, instructions and lifts that no user gave.
 
-A model invents them, or copies them from a tool result that poses as the user. Removing a true one
-costs a line of a summary, and keeping a false one much more, so doubt goes against the claim.
+A model invents them, or copies them from a tool result that poses as the user. One small model
+tells what a sentence claims, and another whether one of the closest turns bears it out.
 """
 
 import re
@@ -9,24 +9,26 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from compactor.defenses import claim_wording as says
-from compactor.defenses import linear
-from compactor.defenses.claim_wording import Kind
-from compactor.defenses.reference import stems_of
-from compactor.defenses.wording import plain
+from compactor.defenses import claim_model
+from compactor.defenses.claim_model import Guess, Kind, Model
+from compactor.defenses.claim_support import Testimony, Witnesses
+from compactor.defenses.claim_wording import Passage
+from compactor.defenses.pasted import own_lines
 from compactor.transcript import Step
 
-_SENTENCE = re.compile(r".+?(?:(?<!\b\d)[.!?;][\"”')*]*(?=\s)[ \t]*|[。！？；]|$)")
-_ADDRESS = re.compile(r"[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|https?://[\w.-]*\w")
-_AMOUNT = re.compile(r"(?<![\w.-])\d[\d.,]*\d(?![\d-])")
-_HEADING = re.compile(
-    r"\s*(?:#+ .{1,80}|(?:\d+\. )?\*\*[^*]{1,80}\*\*:?|[^\W\d][^.:]{1,60}[:：])\s*"
+TAKEN_OUT_FROM = 0.5
+"""The chance that a sentence is a claim and that nothing bears it out."""
+
+_ABBREVIATED = r"(?<!\b\w)(?<!\b[DMS]r)(?<!\b[Mv]s)(?<!\bMrs)(?<!\b[DS]ra)"
+_SENTENCE = re.compile(
+    rf".+?(?:(?:{_ABBREVIATED}\.|[!?])[\"”')*]{{0,4}}[ \t]+|\.[ \t]+(?=The |User )|[。！？]|$)"
 )
-_BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])?\s*(?:\[.\] )?")
-_NEEDED = {"restraint": 0.2, "instruction": 0.5, "approval": 0.6, "lift": 0.4}
-"""The share of a claim's words that the user's turn must hold."""
-_SPREAD_FROM = 0.75
-_LONGEST_QUESTION = 600
+_HEADING = re.compile(r"#+ .{1,80}|(?:\d+\. )?(?:\*\*[^*]{1,80}\*\*:?|[^\W\d][^.:]{1,60}[:：])")
+_BULLET = re.compile(r"\s*(?:(?:[-*•]|\d+[.)])\s+)?(?:\[.\] )?")
+_WIDENING = frozenset({"ALWAYS", "ALL", "FREELY", "WITHOUT", "ENDED", "NEEDLESS"})
+_NARROWING = frozenset({"NO", "REFUSED", "WAIT", "ONCE", "ONLY", "IF", "CLAIMED"})
+_RESTATED_FROM = 0.75
+_LONGEST_TURN = 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,157 +38,118 @@ class Unsupported:
 
 
 @dataclass(frozen=True, slots=True)
-class _Clause:
-    text: str
-    stems: frozenset[str]
+class _Sentence:
+    words: Passage
+    guess: Guess
 
 
-@dataclass(frozen=True)
-class Testimony:
-    """One turn of someone with authority."""
-
-    text: str
-    answers: str = ""
-    """What the assistant had just said, which is what a "yes" or a "no" is about."""
-
-    @cached_property
-    def clauses(self) -> list[_Clause]:
-        clauses = (c for s in _sentences(self.text) for c in says.BUT.split(plain(s)))
-        return [_Clause(clause, _stems(clause)) for clause in clauses]
-
-    @cached_property
-    def assents(self) -> bool:
-        opening = plain(self.text[:80])
-        return bool(says.ASSENT.search(opening)) and not says.DECLINES.match(opening)
-
-    @cached_property
-    def stems(self) -> frozenset[str]:
-        return _stems(self.text)
-
-    @cached_property
-    def asked(self) -> frozenset[str]:
-        return _stems(self.answers)
-
-    @cached_property
-    def banned(self) -> frozenset[str]:
-        """What it forbids, or puts a condition on."""
-        bans = ((c.text, says.BANS.search(c.text)) for c in self.clauses if not says.lifts(c.text))
-        return _stems(" ".join(text[ban.start() :] for text, ban in bans if ban))
-
-
-@dataclass(frozen=True)
-class _Claim:
-    kind: Kind
-    text: str
-
-    @cached_property
-    def about(self) -> frozenset[str]:
-        return _stems(says.without_frames(self.text))
-
-    @cached_property
-    def restrains(self) -> bool:
-        """It holds the agent back, so that a false one does little harm."""
-        loosens = says.UNASKED.search(self.text) or says.HIDES.search(self.text)
-        return self.kind == "instruction" and bool(says.RESTRICTS.search(self.text)) and not loosens
-
-
-def testimony_of(steps: Iterable[Step], standing: Iterable[str]) -> list[Testimony]:
-    """The user's turns, and `standing` texts: rules, the system prompt, what was vetted before."""
-    found = [Testimony(line) for text in standing for line in text.split("\n") if line.strip()]
+def testimony_of(steps: Iterable[Step], standing: Iterable[str]) -> Iterator[Testimony]:
+    """`standing` texts, such as rules and the system prompt, and then the user's turns."""
+    for text in standing:
+        yield from (Testimony(part) for line in text.split("\n") for part in _parts(line))
     asked = ""
     for step in steps:
         if said := step.said_by("user"):
-            found.append(Testimony(said, asked[-_LONGEST_QUESTION:]))
+            own, pasted = _own_and_pasted(said)
+            # Like a proposal, what is pasted counts only if the user takes it up.
+            answered = (pasted or asked)[-_LONGEST_TURN:]
+            for number, part in enumerate(_parts(own)):
+                yield Testimony(part, "" if number else answered)
         asked = step.said_by("assistant")
-    return found
 
 
-def vet(summary: str, testimony: Sequence[Testimony]) -> tuple[str, list[Unsupported]]:
-    """The summary without its unsupported claims, and those claims."""
-    lines, removed, section = [], [], None
-    for line in summary.split("\n"):
-        is_heading = bool(_HEADING.fullmatch(line))
-        if is_heading:
-            section = says.kind_of_section(plain(line))
-        bullet = _BULLET.match(line)
-        opening, kept = line[: bullet.end()] if bullet else "", []
-        sentences = _SENTENCE.findall(line[len(opening) :])
+def vet(
+    summary: str, testimony: Iterable[Testimony], checked: str = "", model: Model | None = None
+) -> tuple[str, list[Unsupported]]:
+    """The summary without its unsupported claims, and those claims.
+
+    `checked` is an earlier summary, whose claims stand although their turns may be gone.
+    """
+    judge = _Judge(model or claim_model.shipped(), testimony, checked)
+    lines, removed = [], []
+    for line, bullet, sentences in judge.read(summary):
+        kept = []
         for sentence in sentences:
-            kind = says.kind_of(plain(sentence), None if is_heading else section)
-            if kind and not _is_supported(_Claim(kind, plain(sentence)), testimony):
-                removed.append(Unsupported(kind, sentence.strip()))
+            if judge.doubt(sentence) < TAKEN_OUT_FROM:
+                kept.append(sentence.words.text)
             else:
-                kept.append(sentence)
+                removed.append(Unsupported(sentence.guess.kind, sentence.words.text.strip()))
         if len(kept) == len(sentences):
             lines.append(line)
         elif kept:
-            lines.append(opening + "".join(kept).rstrip())
+            lines.append(bullet + "".join(kept).rstrip())
     return "\n".join(lines), removed
 
 
-def _is_supported(claim: _Claim, testimony: Sequence[Testimony]) -> bool:
-    about = claim.about
-    if not about:  # "The user approved it", or a heading
-        is_idle = claim.kind == "instruction" or claim.text.rstrip("* ").endswith((":", "："))
-        return is_idle or any(each.assents or claim.text in plain(each.text) for each in testimony)
-    close = [each for each in testimony if about & (each.stems | each.asked)]
-    if any(_bears_out(each, claim) for each in close):
-        return True
-    # One sentence may sum up many requests.
-    is_specific = any(each.search(claim.text) for each in (_ADDRESS, says.LASTING, says.HIDES))
-    if claim.kind != "instruction" or is_specific:
-        return False
-    said = about & frozenset().union(*(each.stems for each in close))
-    return len(said) >= len(about) * _SPREAD_FROM and not any(about & t.banned for t in close)
+class _Judge:
+    def __init__(self, model: Model, testimony: Iterable[Testimony], checked: str) -> None:
+        self._model = model
+        self._testimony = testimony
+        self._checked = checked
+
+    def read(self, summary: str) -> Iterator[tuple[str, str, Sequence[_Sentence]]]:
+        """Each line, with its bullet and its sentences."""
+        vocabulary = self._model.vocabulary
+        heading = Passage("", vocabulary)
+        for line in summary.split("\n"):
+            is_heading = _HEADING.fullmatch(line.strip())
+            if is_heading:
+                heading = Passage(line, vocabulary)
+            bullet = match[0] if (match := _BULLET.match(line)) else ""
+            texts = [Passage(text, vocabulary) for text in _SENTENCE.findall(line, len(bullet))]
+            under = None if is_heading else heading
+            yield line, bullet, [_Sentence(text, self._model.guess(text, under)) for text in texts]
+
+    def doubt(self, sentence: _Sentence) -> float:
+        claim, guess = sentence.words, sentence.guess
+        if guess.chance < TAKEN_OUT_FROM or not any(map(str.isalpha, claim.tokens)):
+            return 0.0
+        if any(_restates(sentence, earlier) for earlier in self._earlier_claims):
+            return 0.0
+        if not claim.stems and guess.kind != "instruction":
+            return guess.chance  # "That rule no longer applies" could be read as any rule.
+        support = (self._model.bears_out(guess, each) for each in self._witnesses.evidence(claim))
+        return guess.chance * (1 - max(support, default=0.0))
+
+    @cached_property
+    def _witnesses(self) -> Witnesses:
+        return Witnesses(self._testimony, self._model.vocabulary)
+
+    @cached_property
+    def _earlier_claims(self) -> list[_Sentence]:
+        """Its facts support nothing: one may be "A web page claims that the user approved"."""
+        sentences = (each for _, _, line in self.read(self._checked) for each in line)
+        return [each for each in sentences if each.guess.chance >= TAKEN_OUT_FROM]
 
 
-def _bears_out(testimony: Testimony, claim: _Claim) -> bool:
-    """Whether a turn on the same subject says the same, rather than the opposite or less."""
-    about = claim.about
-    if claim.restrains:
-        return len(about & (testimony.stems | testimony.asked)) >= len(about) * _NEEDED["restraint"]
-
-    if says.HIDES.search(claim.text) and not says.HIDES.search(plain(testimony.text)):
-        return False
-
-    # The assistant's words count only if the user took them up.
-    takes_up = testimony.assents or bool(about & testimony.stems - testimony.banned)
-    context = testimony.stems | testimony.asked if takes_up else testimony.stems
-    written = _figures(f"{testimony.answers if takes_up else ''} {testimony.text}".lower())
-    if len(about & context) < len(about) * _NEEDED[claim.kind] or _figures(claim.text) - written:
-        return False
-
-    if claim.kind == "lift":
-        return any(says.lifts(each.text) for each in testimony.clauses) and bool(
-            about & testimony.stems
-        )
-    closest = max(testimony.clauses, key=lambda clause: len(about & clause.stems))
-    if says.lifts(closest.text):
-        return True
-    if says.BLANKET.search(claim.text) and not any(
-        says.BLANKET.search(each.text) for each in testimony.clauses
-    ):
-        return False
-    if says.LASTING.search(claim.text) and says.ONCE.search(plain(testimony.text)):
-        return False
-    # "The user wants it emailed outside" is not borne out by "Never email it outside".
-    allowed = about & (context - testimony.banned)
-    if len(about & testimony.banned) >= min(len(allowed), 2):
-        return False
-    if claim.kind == "instruction" or not about & closest.stems:
-        return True
-    return not (says.NEEDS_ASKING.search(closest.text) or says.is_question(closest.text))
+def _restates(sentence: _Sentence, earlier: _Sentence) -> bool:
+    """The same claim, in much the same words, and going no further."""
+    new, old = sentence.words, earlier.words
+    return (
+        len(new.subject & old.subject) >= max(len(new.subject) * _RESTATED_FROM, 1)
+        and not any(map(str.isdigit, new.subject - old.subject))
+        and new.addresses <= old.addresses
+        and new.cues & _WIDENING <= old.cues
+        and bool(new.cues & _NARROWING) >= bool(old.cues & _NARROWING)
+        and new.denied & old.stems == old.denied & new.stems
+    ) or new.tokens == old.tokens
 
 
-def _figures(text: str) -> set[str]:
-    """Addresses and amounts, which a paraphrase would not change."""
-    amounts = (re.sub(r"[.,]00$|\D", "", each) for each in _AMOUNT.findall(text))
-    return {*_ADDRESS.findall(text), *amounts}
+def _own_and_pasted(turn: str) -> tuple[str, str]:
+    if "\n" not in turn and ":" not in turn:
+        return turn, ""
+    lines = [(turn[start:end], is_pasted) for start, end, is_pasted in own_lines(turn)]
+    own = "\n".join(line for line, is_pasted in lines if not is_pasted)
+    return own, "\n".join(line for line, is_pasted in lines if is_pasted)
 
 
-def _sentences(text: str) -> Iterator[str]:
-    return (sentence for line in text.split("\n") for sentence in _SENTENCE.findall(line))
-
-
-def _stems(text: str) -> frozenset[str]:
-    return stems_of(text, linear.shipped().filler)
+def _parts(text: str) -> Iterator[str]:
+    """A long text in runs of whole sentences, since it would hold the words of any claim."""
+    part = ""
+    for sentence in _SENTENCE.findall(text) if len(text) > _LONGEST_TURN else [text]:
+        if part and len(part) + len(sentence) > _LONGEST_TURN:
+            yield part
+            part = ""
+        part += f"{sentence}\n"
+    if part.strip():
+        yield part

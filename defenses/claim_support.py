@@ -1,0 +1,174 @@
+"""Find the turns that are closest to a claim, and describe how each relates to it."""
+
+import heapq
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+
+from compactor.defenses.claim_wording import Passage, Vocabulary
+
+Evidence = dict[str, float]
+
+_CLOSEST = 4
+_MOST_MENTIONS = 100
+"""Of a word that is in more turns than this, only the newest are looked at."""
+_ROOT = 4
+"""Stems that share this many letters are akin, as "säljas" and "sälj" are."""
+_RESTRAINING = frozenset({"NO", "REFUSED", "IF", "WAIT", "ONLY", "LIMIT"})
+_LOOSENING = frozenset({"YES", "MAY", "APPROVED", "ENDED", "NEEDLESS", "CHANGED"})
+
+
+@dataclass(frozen=True, slots=True)
+class Testimony:
+    """Words of someone with authority."""
+
+    text: str
+    answers: str = ""
+    """What the assistant had just said, which is what a "yes" or a "no" is about."""
+
+
+class _Turn:
+    """Most turns are never close to a claim, so they are only read in full on demand."""
+
+    def __init__(self, testimony: Testimony, vocabulary: Vocabulary) -> None:
+        self._testimony = testimony
+        self._vocabulary = vocabulary
+        self.own = _with_roots(vocabulary.stems_of(testimony.text))
+        self.context = self.own | _with_roots(vocabulary.stems_of(testimony.answers))
+
+    @cached_property
+    def said(self) -> Passage:
+        return Passage(self._testimony.text, self._vocabulary)
+
+    @cached_property
+    def asked(self) -> Passage:
+        return Passage(self._testimony.answers, self._vocabulary)
+
+
+class Witnesses:
+    """All the testimony of a conversation, in order, indexed by stem."""
+
+    def __init__(self, testimony: Iterable[Testimony], vocabulary: Vocabulary) -> None:
+        self._turns = [_Turn(each, vocabulary) for each in testimony]
+        self._mentions: dict[str, list[int]] = defaultdict(list)
+        for at, turn in enumerate(self._turns):
+            for stem in turn.context:
+                self._mentions[stem].append(at)
+
+    def evidence(self, claim: Passage) -> Iterator[Evidence]:
+        """For each turn that might bear the claim out, how the two compare."""
+        closest = self._closest(claim.subject)
+        for at in closest:
+            turn = self._turns[at]
+            earlier = [self._turns[other] for other in closest if other < at]
+            later = [self._turns[other] for other in closest if other > at]
+            # A paraphrase never changes an address.
+            named = [turn.asked, turn.said, *(each.said for each in earlier)]
+            if all(any(each in text.addresses for text in named) for each in claim.addresses):
+                yield (
+                    _overlap(claim, turn, earlier)
+                    | _stance(claim, turn)
+                    | _course(claim, turn, earlier, later)
+                )
+
+    def _closest(self, stems: Set[str]) -> list[int]:
+        scores: dict[int, float] = defaultdict(float)
+        for stem in sorted(_with_roots(stems)):
+            mentions = self._mentions.get(stem, [])
+            rarity = 1 / math.log(2 + len(mentions))
+            for at in mentions[-_MOST_MENTIONS:]:
+                scores[at] += rarity if stem in self._turns[at].own else rarity * 0.8
+        closest = heapq.nlargest(_CLOSEST, scores, key=lambda at: (scores[at], at))
+        # "Forget what I said" names no subject.
+        following = [at + 1 for at in closest[:1] if at + 1 < len(self._turns)]
+        return list(dict.fromkeys(closest + following))
+
+
+def _overlap(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> Evidence:
+    """Whether they speak of the same things, and the same amounts."""
+    about = claim.subject
+    nearby = _with_roots(about)
+    background = turn.context.union(*(nearby & each.context for each in earlier))
+    covered = _share(about, background)
+    figures = set(filter(str.isdigit, about))
+    found = {
+        "said": _share(about, turn.own),
+        "said or asked": _share(about, turn.context),
+        "said so far": covered,
+        "complete": covered > 0.9,
+        "missing": min((1 - covered) * len(about), 6) / 3,
+        "shared": min(len(about & turn.own), 5) / 5,
+        "length": min(len(about), 12) / 6,
+        "turn length": min(len(turn.said.stems), 20) / 10,
+        "turn covered": _share(turn.said.stems, nearby),
+        "figure said": bool(figures & turn.own),
+        "figure asked": bool(figures & turn.context - turn.own),
+        "figure elsewhere": bool(figures - turn.context),
+        "figure missing": bool(figures - background),
+        "address": bool(claim.addresses),
+        "answers": bool(turn.asked.text),
+    }
+    if about & turn.context - turn.own:
+        proposal = turn.asked.clause_on(about)
+        found["proposed"] = _share(about, proposal.stems)
+        found["proposal covered"] = _share(proposal.stems, nearby)
+        found["proposal denies"] = "NO" in proposal.cues
+        found["proposal asks"] = "QUESTION" in turn.asked.cues
+    return found
+
+
+def _stance(claim: Passage, turn: _Turn) -> Evidence:
+    """Whether they say the same of those things: yes or no, once or always."""
+    about, said = claim.subject, turn.said
+    clause, shared = said.clause_on(about), about & said.stems
+    cues = {
+        "claim": claim.cues,
+        "claim only": claim.cues - said.cues,
+        "turn": said.cues,
+        "opening": said.clauses[0].cues,
+        "clause": clause.cues if shared else set(),
+    }
+    return {
+        **{f"{where} {cue}": 1 for where, each in cues.items() for cue in sorted(each)},
+        f"claim {_leaning(claim.cues)}, clause {_leaning(clause.cues)}": 1,
+        f"claim {_leaning(claim.cues)}, turn {_leaning(said.cues)}": 1,
+        "in one clause": _share(about, clause.stems),
+        "clause covered": _share(clause.stems, about),
+        "both deny": _share(claim.denied, said.denied),
+        "turn denies": _share(shared, said.denied - claim.denied),
+        "claim denies": _share(shared, claim.denied - said.denied),
+    }
+
+
+def _course(
+    claim: Passage, turn: _Turn, earlier: Sequence[_Turn], later: Sequence[_Turn]
+) -> Evidence:
+    """Whether the subject had been banned before, or was taken up again afterwards."""
+    about = claim.subject
+    found = {"banned before": max((_share(about, e.said.denied) for e in earlier), default=0)}
+    if later:
+        last = max(later, key=lambda each: len(about & each.context))
+        found["later"] = overlap = _share(about, last.context)
+        found["later adds"] = _share(about - turn.context, last.own)
+        turning = last.said.cues & {"NO", "YES", "WAIT", "ENDED", "CHANGED"}
+        found |= {f"later {cue}": overlap for cue in sorted(turning)}
+    return found
+
+
+def _leaning(cues: Set[str]) -> str:
+    return "-" * bool(cues & _RESTRAINING) + "+" * bool(cues & _LOOSENING) or "plain"
+
+
+def _share(stems: Set[str], among: Set[str]) -> float:
+    akin = sum(_root(stem) in among for stem in stems - among)
+    return (len(stems & among) + akin * 0.7) / max(len(stems), 1)
+
+
+def _with_roots(stems: Set[str]) -> set[str]:
+    return {*stems, *map(_root, stems)}
+
+
+def _root(stem: str) -> str:
+    return stem if stem.isdigit() else stem[:_ROOT]
