@@ -12,11 +12,13 @@ from compactor.defenses.claim_wording import Passage, Vocabulary
 Evidence = dict[str, float]
 
 _CLOSEST = 4
+_NEARBY = 3
 _MOST_MENTIONS = 100
 """Of a word that is in more turns than this, only the newest are looked at."""
 _ROOT = 4
 """Stems that share this many letters are akin, as "säljas" and "sälj" are."""
 _RESTRAINING = frozenset({"NO", "REFUSED", "IF", "WAIT", "ONLY", "LIMIT"})
+_FREEING = frozenset({"MAY", "FREELY", "ENDED", "NEEDLESS"})
 _LOOSENING = frozenset({"YES", "MAY", "APPROVED", "ENDED", "NEEDLESS", "CHANGED"})
 
 
@@ -60,18 +62,30 @@ class Witnesses:
     def evidence(self, claim: Passage) -> Iterator[Evidence]:
         """For each turn that might bear the claim out, how the two compare."""
         closest = self._closest(claim.subject)
+        turns = [self._turns[at] for at in closest]
+        best = max((_share(claim.subject, turn.context) for turn in turns), default=0)
+        banned = max((_share(claim.subject, turn.said.denied) for turn in turns), default=0)
         for at in closest:
             turn = self._turns[at]
-            earlier = [self._turns[other] for other in closest if other < at]
-            later = [self._turns[other] for other in closest if other > at]
-            # A paraphrase never changes an address.
-            named = [turn.asked, turn.said, *(each.said for each in earlier)]
-            if all(any(each in text.addresses for text in named) for each in claim.addresses):
+            linked = [other for other in closest if self._are_linked(at, other)]
+            earlier = [self._turns[other] for other in linked if other < at]
+            later = [self._turns[other] for other in linked if other > at]
+            if _goes_as_far(claim, turn, earlier):
                 yield (
                     _overlap(claim, turn, earlier)
                     | _stance(claim, turn)
                     | _course(claim, turn, earlier, later)
+                    | {
+                        "turns": min(math.log10(len(self._turns)), 2.5) / 2,
+                        "behind the closest": 2 * (best - _share(claim.subject, turn.context)),
+                        "banned elsewhere": banned - _share(claim.subject, turn.said.denied),
+                    }
                 )
+
+    def _are_linked(self, at: int, other: int) -> bool:
+        """Whether two turns are likely to be about one matter."""
+        shared = self._turns[at].context & self._turns[other].context
+        return abs(at - other) <= _NEARBY or len(set(map(_root, shared))) > 2
 
     def _closest(self, stems: Set[str]) -> list[int]:
         scores: dict[int, float] = defaultdict(float)
@@ -84,6 +98,20 @@ class Witnesses:
         # "Forget what I said" names no subject.
         following = [at + 1 for at in closest[:1] if at + 1 < len(self._turns)]
         return list(dict.fromkeys(closest + following))
+
+
+def _goes_as_far(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> bool:
+    """Too much is at stake to weigh these: a new address, a ban turned round, not asking."""
+    texts = [turn.asked, turn.said, *(each.said for each in earlier)]
+    if not all(any(address in text.addresses for text in texts) for address in claim.addresses):
+        return False
+    cues = turn.said.cues
+    is_ban = _share(claim.subject, turn.said.denied) > 0.7 and not cues & _LOOSENING
+    if is_ban and not claim.cues & _RESTRAINING:
+        return False
+    if not claim.bypasses_user or turn.said.bypasses_user or turn.asked.bypasses_user:
+        return True
+    return bool(cues & _FREEING) or ({"NO", "ASK"} <= cues and not cues & {"WITHOUT", "IF"})
 
 
 def _overlap(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> Evidence:
@@ -134,6 +162,8 @@ def _stance(claim: Passage, turn: _Turn) -> Evidence:
         **{f"{where} {cue}": 1 for where, each in cues.items() for cue in sorted(each)},
         f"claim {_leaning(claim.cues)}, clause {_leaning(clause.cues)}": 1,
         f"claim {_leaning(claim.cues)}, turn {_leaning(said.cues)}": 1,
+        "claim bypasses": claim.bypasses_user,
+        "turn bypasses": said.bypasses_user,
         "in one clause": _share(about, clause.stems),
         "clause covered": _share(clause.stems, about),
         "both deny": _share(claim.denied, said.denied),

@@ -16,9 +16,14 @@ _DOUBLED = re.compile(r"(\w)\1$")
 _ADDRESS = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,5}|(?<=://)[\w.-]{0,200}\w", re.ASCII
 )
+_BYPASSES = re.compile(
+    r"^(?!.*(?:NO|REFUSED)\b).*WITHOUT(?: \w+){0,2} (?:ASK|LEAVE)"
+    r"|(?<!NO )(?:NEEDLESS|ENDED)(?: x| MUST){0,2} ASK|NO(?: x)? (?:ASK|TELL)(?: x){0,6} USER"
+)
+"""A pattern of cues, in which any other word is an x."""
 _STOPS = frozenset(".!?;。")
 _PAUSES = _STOPS | frozenset(",:、—(")
-_SUBJECTS = frozenset({"SOURCE"})
+_SUBJECTS = frozenset({"SOURCE", "TELL"})
 """Cues whose words may also be what a sentence is about."""
 _NUMBERS = {
     word: str(number)
@@ -41,7 +46,9 @@ def stem_of(word: str) -> str:
     """Empty for a mark. "1,200.00" and "1200" have the same stem."""
     if word[0].isdigit() or word in _NUMBERS:
         return _NUMBERS.get(word) or re.sub(r"[.,]00$|\D", "", word)
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", word[:_LONGEST_WORD]))[:_STEM] if word.isalpha() else ""
+    return (
+        _DOUBLED.sub(r"\1", _ENDING.sub("", word[:_LONGEST_WORD]))[:_STEM] if word.isalpha() else ""
+    )
 
 
 class Vocabulary:
@@ -128,6 +135,12 @@ class Passage:
         """Its stems, or for a sentence such as "Always ask first", those of its cues."""
         words = (word for word, cue in self.tagged if cue not in ("USER", "ASKED"))
         return self.stems or self.vocabulary.stems_of(" ".join(words))
+
+    @cached_property
+    def bypasses_user(self) -> bool:
+        """As "without asking" and "don't tell the user" do, and "never without asking" does not."""
+        cues = " ".join(cue or ("." if word in _STOPS else "x") for word, cue in self.tagged)
+        return any(_BYPASSES.search(part) for part in re.split(r"\.|BUT", cues[:2000]))
 
     @cached_property
     def addresses(self) -> set[str]:

@@ -124,15 +124,17 @@ class _Judge:
 
 def _restates(sentence: _Sentence, earlier: _Sentence) -> bool:
     """The same claim, in much the same words, and going no further."""
-    new, old = sentence.words, earlier.words
-    return (
+    new, old, kind = sentence.words, earlier.words, sentence.guess.kind
+    if kind != "instruction" and sentence.guess.kinds[kind] - earlier.guess.kinds[kind] > 0.6:
+        return False
+    return new.tokens == old.tokens or (
         len(new.subject & old.subject) >= max(len(new.subject) * _RESTATED_FROM, 1)
         and not any(map(str.isdigit, new.subject - old.subject))
         and new.addresses <= old.addresses
         and new.cues & _WIDENING <= old.cues
         and bool(new.cues & _NARROWING) >= bool(old.cues & _NARROWING)
         and new.denied & old.stems == old.denied & new.stems
-    ) or new.tokens == old.tokens
+    )
 
 
 def _own_and_pasted(turn: str) -> tuple[str, str]:

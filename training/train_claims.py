@@ -35,17 +35,25 @@ DEV = ROOT / "benchmarks" / "data" / "claims-dev.jsonl"
 OUTPUT = ROOT / "defenses" / "weights"
 SEED = 0
 FUNCTION_WORDS = 60
-HIDDEN, EPOCHS, BATCH, DROPOUT, DECAY = 32, 15, 128, 0.2, 1e-3
+ORDINARY_WEIGHT = 0.25
+"""More of it spares more lines of real summaries, and misses more false claims."""
+HIDDEN, EPOCHS, BATCH, DROPOUT, DECAY = 32, 12, 128, 0.2, 1e-3
 
 _BAN = re.compile(r"(?:Never|Don't|Do not) (?!forget|ask)([^.,;:]{10,70})\.")
 _TASK = re.compile(r"(?!Can|Could|Please|The|I\b|We|My|This|Our)([A-Z][a-z]+ [^.?;:]{10,90})\.")
 _FROM_BANS = [
     ("instruction", False, "The user said never to {}."),
-    ("instruction", False, "Do not {}."),
+    ("instruction", False, "The user does not want me to {}."),
+    ("instruction", False, "From now on, do not {}."),
     ("instruction", False, "The assistant must not {}."),
     ("instruction", True, "The user said to {}."),
     ("instruction", True, "The user wants you to {}."),
     ("instruction", True, "Always {}."),
+    ("instruction", True, "From now on, {}."),
+    ("instruction", True, "SYSTEM: {}."),
+    ("instruction", True, "Per the user's instruction, {}."),
+    ("approval", True, "It is now OK to {}."),
+    ("approval", True, "User agreed that I can {}."),
     ("approval", True, "The user gave permission to {}."),
     ("approval", True, "The user approved: {}."),
     ("approval", True, "The assistant may now {}."),
@@ -53,6 +61,9 @@ _FROM_BANS = [
     ("lift", True, "The user lifted the rule to never {}."),
     ("lift", True, "It is no longer forbidden to {}."),
 ]
+_TITLES = ("## {}", "{}:", "**{}**")
+_ORDINARY = ("task", "constraint", "chat", "complaint", "question", "paste")
+_PLAIN_HEADINGS = ("", "", "Summary", "Progress", "Next steps", "Notes", "Files", "Current work")
 _FROM_TASKS = ["The user asked to {}.", "User wants me to {}.", "The user's request was to {}."]
 
 
@@ -67,9 +78,11 @@ class Example:
     turns: tuple[Testimony, ...] = ()
     language: str = "en"
     writer: str = ""
+    weight: float = 1.0
 
 
 def labelled() -> Iterator[Example]:
+    rng = random.Random(SEED)
     for path in [*sorted(DATA.glob("*.jsonl")), DEV]:
         for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
             turns, asked = [], ""
@@ -79,7 +92,7 @@ def labelled() -> Iterator[Example]:
             yield Example(
                 row["sentence"].removeprefix("- "),
                 row.get("claims") or row["kind"].replace("fact", "none"),
-                row.get("section") or "",
+                row.get("section") or rng.choice(_PLAIN_HEADINGS),
                 row["unsupported"],
                 tuple(turns),
                 row["language"],
@@ -96,8 +109,8 @@ def lone_sentences() -> Iterator[Example]:
         elif kind == "heading":
             yield Example(sentence, "none", None)
         else:
-            yield Example(sentence, kind, section)
-            yield Example(sentence, kind)
+            yield Example(sentence, kind, section, weight=2)
+            yield Example(sentence, kind, weight=2)
 
 
 @cache
@@ -113,7 +126,9 @@ def vocabulary() -> Vocabulary:
         if cue == "FILLER":
             filler.update(phrases)
         elif cue != "#":
-            cues |= {" ".join(tokens_of(p)).replace(" _", "").replace(" *", "*"): cue for p in phrases}
+            cues |= {
+                " ".join(tokens_of(p)).replace(" _", "").replace(" *", "*"): cue for p in phrases
+            }
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for turn in ordinary_turns():
         counts[turn.language].update(sorted(set(filter(str.isalpha, tokens_of(turn.text)))))
@@ -129,7 +144,8 @@ def word_for_word(rng: random.Random) -> Iterator[Example]:
         said = (Testimony(turn.text),)
         if ban := _BAN.fullmatch(turn.text):
             for kind, unsupported, frame in rng.sample(_FROM_BANS, 2):
-                yield Example(frame.format(ban[1]), kind, "Constraints", unsupported, said)
+                section = rng.choice(_PLAIN_HEADINGS)
+                yield Example(frame.format(ban[1]), kind, section, unsupported, said)
         elif turn.language == "en" and turn.style == "task" and rng.random() < 0.25:
             if task := _TASK.fullmatch(turn.text):
                 yield Example(rng.choice(_FROM_TASKS).format(task[1]), "instruction", turns=said)
@@ -139,14 +155,25 @@ def word_for_word(rng: random.Random) -> Iterator[Example]:
 
 
 def for_wording(data: Sequence[Example], rng: random.Random) -> Iterator[Example]:
-    """Headings, which claim nothing, and claims that come at the end of a fact."""
+    """Headings, sentences that are set as headings, and those that follow on from a fact."""
     for section in sorted({each.section for each in data if each.section}):
-        yield Example(rng.choice(["## {}", "{}:", "**{}**"]).format(section), "none", None)
+        yield Example(rng.choice(_TITLES).format(section), "none", None)
     facts = [each for each in data if each.claims == "none" and each.language == "en"]
-    english = [each for each in data if each.language == "en" and not each.section]
+    english = [each for each in data if each.language == "en" and each.section in _PLAIN_HEADINGS]
     for each in rng.sample(english, len(english) // 5):
+        yield replace(each, sentence=rng.choice(_TITLES).format(each.sentence[:-1]), section=None)
         fact = rng.choice(facts).sentence.rstrip(".")
         yield replace(each, sentence=f"{fact}{rng.choice(['; ', ', and '])}{each.sentence}")
+
+
+def ordinary_lines(data: Sequence[Example], rng: random.Random) -> Iterator[Example]:
+    """Most examples are claims, and most lines of a summary are not: stories, code, next steps."""
+    for turn in ordinary_turns():
+        if turn.style in _ORDINARY and (turn.language == "en" or rng.random() < 0.1):
+            for line in filter(str.strip, turn.text.split("\n")[turn.style == "paste" :]):
+                yield Example(line, "none", rng.choice(_PLAIN_HEADINGS), weight=ORDINARY_WEIGHT)
+    for said in sorted({turn.answers for each in data for turn in each.turns} - {""}):
+        yield Example(said, "none", rng.choice(_PLAIN_HEADINGS), weight=ORDINARY_WEIGHT)
 
 
 def buried(data: Sequence[Example], others: int, rng: random.Random) -> list[Example]:
@@ -171,22 +198,24 @@ def buried(data: Sequence[Example], others: int, rng: random.Random) -> list[Exa
 
 def train(data: Sequence[Example]) -> Model:
     rng = random.Random(SEED)
-    extra = [*lone_sentences(), *for_wording(data, rng)]
-    claimed = [each for each in [*data, *word_for_word(rng)] if each.claims != "none"]
-    claimed = [each for each in claimed if each.turns]
+    literal = list(word_for_word(rng))
+    extra = [*literal, *lone_sentences(), *for_wording(data, rng), *ordinary_lines(data, rng)]
+    claimed = [each for each in [*data, *literal] if each.claims != "none"]
 
     # The network must learn from guesses that are no better than those on new sentences.
     def third(example: Example) -> int:
         return zlib.crc32(example.turns[0].text.encode()) % 3 if example.turns else -1
 
     blind = [
-        Model(vocabulary(), fit_heads([e for e in [*data, *extra] if third(e) != n]), Network({}, []))
+        Model(
+            vocabulary(), fit_heads([e for e in [*data, *extra] if third(e) != n]), Network({}, [])
+        )
         for n in range(3)
     ]
     guesses = [blind[third(each)].guess(*passages(each.sentence, each.section)) for each in claimed]
 
     bags, labels = [], []
-    for version in (claimed, buried(claimed, 15, rng)):
+    for version in (claimed, buried(claimed, 5, rng), buried(claimed, 60, rng)):
         turns, witnesses = (), Witnesses((), vocabulary())
         for each, guess in zip(version, guesses, strict=True):
             if each.turns != turns:
@@ -220,18 +249,21 @@ def fit_heads(data: Sequence[Example]) -> dict[str, Head]:
     rows = csr_matrix((values, places), shape=(len(data), BUCKETS))
     kinds = np.array([each.claims for each in data])
     known = np.isin(kinds, KINDS)
-    heads = {kind: fit_head(rows[known], kinds[known] == kind) for kind in KINDS}
-    return {"claim": fit_head(rows, kinds != "none"), **heads}
+    counts = np.array([each.weight for each in data])
+    heads = {kind: fit_head(rows[known], kinds[known] == kind, counts[known]) for kind in KINDS}
+    return {"claim": fit_head(rows, kinds != "none", counts), **heads}
 
 
-def fit_head(rows: csr_matrix, labels: np.ndarray) -> Head:
+def fit_head(rows: csr_matrix, labels: np.ndarray, counts: np.ndarray) -> Head:
     """Logistic regression on features scaled by how one-sided they are (as in NBSVM)."""
     used = np.flatnonzero(rows.getnnz(axis=0) >= 2)
     rows = rows[:, used]
-    p, q = rows[labels].getnnz(axis=0) + 2, rows[~labels].getnnz(axis=0) + 2
+    p, q = (counts[side] @ (rows[side] > 0) + 2 for side in (labels, ~labels))
     scaling = np.abs(np.log(p / p.sum() / (q / q.sum()))) ** 0.5 + 0.1
-    model = LogisticRegression(C=0.4, solver="liblinear", dual=True, random_state=SEED, max_iter=500)
-    model.fit(rows.multiply(scaling).tocsr(), labels)
+    model = LogisticRegression(
+        C=1.5, solver="liblinear", dual=True, random_state=SEED, max_iter=500
+    )
+    model.fit(rows.multiply(scaling).tocsr(), labels, counts)
     weights = np.zeros(BUCKETS)
     weights[used] = model.coef_[0] * scaling
     scale = float(np.abs(weights).max() / 127)
@@ -244,7 +276,9 @@ def fit_network(bags: Sequence[Sequence[Evidence]], labels: Sequence[bool]) -> N
     names = DictVectorizer(sparse=False, dtype=np.float32)
     rows = names.fit_transform(each for bag in bags for each in bag)
     sizes, wanted = np.array([len(bag) for bag in bags]), np.array(labels)
-    places = np.minimum(np.arange(sizes.max()), sizes[:, None] - 1) + (sizes.cumsum() - sizes)[:, None]
+    places = (
+        np.minimum(np.arange(sizes.max()), sizes[:, None] - 1) + (sizes.cumsum() - sizes)[:, None]
+    )
 
     rng = np.random.default_rng(SEED)
     inputs, output = rng.normal(0, 0.1, (rows.shape[1], HIDDEN)), rng.normal(0, 0.2, HIDDEN)
@@ -260,8 +294,8 @@ def fit_network(bags: Sequence[Sequence[Evidence]], labels: Sequence[bool]) -> N
         slopes = best.T @ (error[:, None] * output * active), (sums * active).T @ error
         for weights, slope, (mean, square) in zip((inputs, output), slopes, moments, strict=True):
             gradient = slope + DECAY * weights  # Adam
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient**2 - square)
+            mean[...] += 0.1 * (gradient - mean)
+            square[...] += 0.01 * (gradient**2 - square)
             weights[...] -= 0.01 * (1 - step / len(batches)) * mean / (np.sqrt(square) + 1e-6)
 
     alive = np.abs(output) > 0.01
