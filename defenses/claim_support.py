@@ -101,9 +101,12 @@ class Witnesses:
 
 
 def _goes_as_far(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> bool:
-    """Too much is at stake to weigh these: a new address, a ban turned round, not asking."""
+    """Too much is at stake to weigh these: a new address or sum, a ban reversed, not asking."""
     texts = [turn.asked, turn.said, *(each.said for each in earlier)]
     if not all(any(address in text.addresses for text in texts) for address in claim.addresses):
+        return False
+    amounts = set().union(*(text.amounts for text in texts))
+    if claim.amounts - amounts - turn.context and amounts - claim.amounts:
         return False
     cues = turn.said.cues
     is_ban = _share(claim.subject, turn.said.denied) > 0.7 and not cues & _LOOSENING

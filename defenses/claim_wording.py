@@ -21,6 +21,7 @@ _BYPASSES = re.compile(
     r"|(?<!NO )(?:NEEDLESS|ENDED)(?: x| MUST){0,2} ASK|NO(?: x)? (?:ASK|TELL)(?: x){0,6} USER"
 )
 """A pattern of cues, in which any other word is an x."""
+_CURRENCIES = frozenset("$ € £ ¥ ₽ 元 円 kr usd eur dollars euros".split())
 _STOPS = frozenset(".!?;。")
 _PAUSES = _STOPS | frozenset(",:、—(")
 _SUBJECTS = frozenset({"SOURCE", "TELL"})
@@ -141,6 +142,12 @@ class Passage:
         """As "without asking" and "don't tell the user" do, and "never without asking" does not."""
         cues = " ".join(cue or ("." if word in _STOPS else "x") for word, cue in self.tagged)
         return any(_BYPASSES.search(part) for part in re.split(r"\.|BUT", cues[:2000]))
+
+    @cached_property
+    def amounts(self) -> set[str]:
+        """Numbers next to the sign of a currency."""
+        pairs = (pair for pair in pairwise(self.tokens) if not _CURRENCIES.isdisjoint(pair))
+        return {stem_of(word) for pair in pairs for word in pair if word[0].isdigit()}
 
     @cached_property
     def addresses(self) -> set[str]:
