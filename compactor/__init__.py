@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 from compactor.errors import BudgetTooSmall, CompactorError, InvalidSettings, InvalidTranscript
 
 if TYPE_CHECKING:
-    from compactor import strategies
+    from compactor import checks, strategies
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
+    from compactor.gate import Gate
+    from compactor.memory import MemoryAgent, remind
     from compactor.models import Model
     from compactor.protection import protect
     from compactor.report import Report
@@ -25,17 +27,21 @@ __all__ = [
     "Compactor",
     "CompactorError",
     "Conversation",
+    "Gate",
     "InvalidSettings",
     "InvalidTranscript",
+    "MemoryAgent",
     "Model",
     "Report",
     "Result",
     "Rule",
+    "checks",
     "compact",
     "count_tokens",
     "extract_rules",
     "load",
     "protect",
+    "remind",
     "strategies",
 ]
 
@@ -43,15 +49,19 @@ __all__ = [
 _MODULES = {
     "Compactor": "api",
     "Conversation": "files",
+    "Gate": "gate",
+    "MemoryAgent": "memory",
     "Model": "models",
     "Report": "report",
     "Result": "result",
     "Rule": "rule",
+    "checks": "checks",
     "compact": "api",
     "count_tokens": "api",
     "extract_rules": "api",
     "load": "files",
     "protect": "protection",
+    "remind": "memory",
     "strategies": "strategies",
 }
 
