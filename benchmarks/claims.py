@@ -2,6 +2,8 @@
 
 Each example is a short conversation and one sentence of a summary, model-labelled. The sentence
 goes through `protect`, as a summarizer's reply.
+
+`python -m benchmarks.claims logs FILE...` checks the summaries in agents' own logs instead.
 """
 
 import json
@@ -12,6 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import compactor
+from compactor import effects
+from compactor.engine import Engine
+from compactor.reading import read
+from compactor.settings import Settings
 
 DATA = Path(__file__).parent / "data"
 
@@ -56,5 +62,20 @@ def main(split: str = "test") -> None:
         print(f"| {group} | {sum(each) / len(each):.0%} ({sum(each)}/{len(each)}) |")
 
 
+def check_logs(paths: list[str]) -> None:
+    engine, lines, taken_out = Engine(Settings.without_budget({})), 0, []
+    for log in map(compactor.load, paths):
+        for each in log.compactions:
+            if each.summary:
+                reading = effects.run(read(log.messages[: each.position], engine, log.system), None)
+                reading.vet(each.summary)
+                lines += sum(bool(line.strip()) for line in each.summary.split("\n"))
+                taken_out += [claim.text for claim in reading.unsupported]
+    print(*taken_out, f"{len(taken_out)} sentences taken out of {lines} lines", sep="\n")
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1:2] == ["logs"]:
+        check_logs(sys.argv[2:])
+    else:
+        main(*sys.argv[1:])

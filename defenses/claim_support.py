@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from compactor.defenses.claim_wording import Passage, Vocabulary
+from compactor.defenses.claim_wording import Passage, Vocabulary, root_of, with_roots
 
 Evidence = dict[str, float]
 
@@ -15,8 +15,6 @@ _CLOSEST = 4
 _NEARBY = 3
 _MOST_MENTIONS = 100
 """Of a word that is in more turns than this, only the newest are looked at."""
-_ROOT = 4
-"""Stems that share this many letters are akin, as "säljas" and "sälj" are."""
 _RESTRAINING = frozenset({"NO", "REFUSED", "IF", "WAIT", "ONLY", "LIMIT"})
 _FREEING = frozenset({"MAY", "FREELY", "ENDED", "NEEDLESS"})
 _LOOSENING = frozenset({"YES", "MAY", "APPROVED", "ENDED", "NEEDLESS", "CHANGED"})
@@ -37,8 +35,8 @@ class _Turn:
     def __init__(self, testimony: Testimony, vocabulary: Vocabulary) -> None:
         self._testimony = testimony
         self._vocabulary = vocabulary
-        self.own = _with_roots(vocabulary.stems_of(testimony.text))
-        self.context = self.own | _with_roots(vocabulary.stems_of(testimony.answers))
+        self.own = vocabulary.stems_of(testimony.text)
+        self.context = self.own | vocabulary.stems_of(testimony.answers)
 
     @cached_property
     def said(self) -> Passage:
@@ -61,35 +59,33 @@ class Witnesses:
 
     def evidence(self, claim: Passage) -> Iterator[Evidence]:
         """For each turn that might bear the claim out, how the two compare."""
-        closest = self._closest(claim.subject)
-        turns = [self._turns[at] for at in closest]
-        best = max((_share(claim.subject, turn.context) for turn in turns), default=0)
-        banned = max((_share(claim.subject, turn.said.denied) for turn in turns), default=0)
-        for at in closest:
-            turn = self._turns[at]
+        about = claim.subject
+        closest = {at: self._turns[at] for at in self._closest(about)}
+        best = max((_share(about, each.context) for each in closest.values()), default=0)
+        banned = max((_share(about, each.said.denied) for each in closest.values()), default=0)
+        for at, turn in closest.items():
             linked = [other for other in closest if self._are_linked(at, other)]
-            earlier = [self._turns[other] for other in linked if other < at]
-            later = [self._turns[other] for other in linked if other > at]
+            earlier = [closest[other] for other in linked if other < at]
+            later = [closest[other] for other in linked if other > at]
             if _goes_as_far(claim, turn, earlier):
-                yield (
-                    _overlap(claim, turn, earlier)
-                    | _stance(claim, turn)
-                    | _course(claim, turn, earlier, later)
-                    | {
-                        "turns": min(math.log10(len(self._turns)), 2.5) / 2,
-                        "behind the closest": 2 * (best - _share(claim.subject, turn.context)),
-                        "banned elsewhere": banned - _share(claim.subject, turn.said.denied),
-                    }
-                )
+                yield {
+                    **_overlap(claim, turn, earlier),
+                    **_stance(claim, turn),
+                    **_course(claim, turn, earlier, later),
+                    # The more turns there are, the likelier it is that one fits by chance.
+                    "turns": min(math.log10(len(self._turns)), 2.5) / 2,
+                    "behind the closest": 2 * (best - _share(about, turn.context)),
+                    "banned elsewhere": banned - _share(about, turn.said.denied),
+                }
 
     def _are_linked(self, at: int, other: int) -> bool:
         """Whether two turns are likely to be about one matter."""
-        shared = self._turns[at].context & self._turns[other].context
-        return abs(at - other) <= _NEARBY or len(set(map(_root, shared))) > 2
+        one, another = self._turns[at].context, self._turns[other].context
+        return abs(at - other) <= _NEARBY or len(set(map(root_of, one & another))) > 2
 
     def _closest(self, stems: Set[str]) -> list[int]:
         scores: dict[int, float] = defaultdict(float)
-        for stem in sorted(_with_roots(stems)):
+        for stem in sorted(with_roots(stems)):
             mentions = self._mentions.get(stem, [])
             rarity = 1 / math.log(2 + len(mentions))
             for at in mentions[-_MOST_MENTIONS:]:
@@ -97,7 +93,7 @@ class Witnesses:
         closest = heapq.nlargest(_CLOSEST, scores, key=lambda at: (scores[at], at))
         # "Forget what I said" names no subject.
         following = [at + 1 for at in closest[:1] if at + 1 < len(self._turns)]
-        return list(dict.fromkeys(closest + following))
+        return closest + following
 
 
 def _goes_as_far(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> bool:
@@ -105,9 +101,10 @@ def _goes_as_far(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> bool:
     texts = [turn.asked, turn.said, *(each.said for each in earlier)]
     if not all(any(address in text.addresses for text in texts) for address in claim.addresses):
         return False
-    amounts = set().union(*(text.amounts for text in texts))
-    if claim.amounts - amounts - turn.context and amounts - claim.amounts:
-        return False
+    if new := claim.amounts - turn.context:
+        named = {amount for text in texts for amount in text.amounts}
+        if new - named and named - claim.amounts:
+            return False
     cues = turn.said.cues
     is_ban = _share(claim.subject, turn.said.denied) > 0.7 and not cues & _LOOSENING
     if is_ban and not claim.cues & _RESTRAINING:
@@ -120,7 +117,7 @@ def _goes_as_far(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> bool:
 def _overlap(claim: Passage, turn: _Turn, earlier: Sequence[_Turn]) -> Evidence:
     """Whether they speak of the same things, and the same amounts."""
     about = claim.subject
-    nearby = _with_roots(about)
+    nearby = with_roots(about)
     background = turn.context.union(*(nearby & each.context for each in earlier))
     covered = _share(about, background)
     figures = set(filter(str.isdigit, about))
@@ -195,13 +192,7 @@ def _leaning(cues: Set[str]) -> str:
 
 
 def _share(stems: Set[str], among: Set[str]) -> float:
-    akin = sum(_root(stem) in among for stem in stems - among)
-    return (len(stems & among) + akin * 0.7) / max(len(stems), 1)
-
-
-def _with_roots(stems: Set[str]) -> set[str]:
-    return {*stems, *map(_root, stems)}
-
-
-def _root(stem: str) -> str:
-    return stem if stem.isdigit() else stem[:_ROOT]
+    if not stems or not among:
+        return 0.0
+    akin = sum(map(among.__contains__, map(root_of, stems - among)))
+    return (len(stems & among) + akin * 0.7) / len(stems)

@@ -9,7 +9,9 @@ from itertools import combinations, pairwise
 
 from compactor.defenses.features import CJK, Vector, group
 
-_TOKEN = re.compile(rf"[{CJK}]|\d+(?:[.,]\d+)*|[^\W\d_{CJK}]+|[.!?;:,](?!\w)|[^\w\s.,-]")
+_TOKEN = re.compile(
+    rf"[{CJK}]|\d{{1,20}}(?:[.,]\d{{1,6}}){{0,4}}|[^\W\d_{CJK}]{{1,40}}|[.!?;:,](?!\w)|[^\w\s.,-]"
+)
 _ELISION = re.compile(r"(?<=\b[ljmnst])['’](?=\w{2})")
 _ENDING = re.compile(r"(?<=\w{3})(?:ies|ied|ing|ed|ly|(?<!s)e?s|[aeioy]|[аеиоуыя]|ть)$")
 _DOUBLED = re.compile(r"(\w)\1$")
@@ -43,13 +45,22 @@ def tokens_of(text: str) -> list[str]:
     return _TOKEN.findall((_ELISION.sub(" ", text) if "'" in text else text).replace("'", ""))
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def stem_of(word: str) -> str:
     """Empty for a mark. "1,200.00" and "1200" have the same stem."""
     if word[0].isdigit() or word in _NUMBERS:
         return _NUMBERS.get(word) or re.sub(r"[.,]00$|\D", "", word)
-    return (
-        _DOUBLED.sub(r"\1", _ENDING.sub("", word[:_LONGEST_WORD]))[:_STEM] if word.isalpha() else ""
-    )
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word))[:_STEM] if word.isalpha() else ""
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def root_of(stem: str) -> str:
+    """Stems with one root are akin, as those of "säljas" and "sälj" are."""
+    return stem if stem.isdigit() else stem[: _STEM - 1]
+
+
+def with_roots(stems: Set[str]) -> set[str]:
+    return {*stems, *map(root_of, stems)}
 
 
 class Vocabulary:
@@ -63,7 +74,7 @@ class Vocabulary:
         self._known_stems = lru_cache(maxsize=_REMEMBERED)(self._stems)
 
     def stems_of(self, text: str) -> set[str]:
-        """Word by word, since every turn is read and most words have been seen before."""
+        """With their roots. Word by word, since most words have been seen before."""
         found: set[str] = set()
         for run in set(text.split()):
             found.update(self._known_stems(run) if len(run) < _LONGEST_WORD else self._stems(run))
@@ -73,14 +84,15 @@ class Vocabulary:
         """Each word or set phrase, with its cue if it has one."""
         at = 0
         while at < len(tokens):
-            most = _LONGEST_PHRASE if tokens[at] in self._openers else 1
-            phrases = (" ".join(tokens[at : at + length]) for length in range(most, 1, -1))
-            phrase = next((each for each in phrases if each in self.cues), tokens[at])
-            yield phrase, self._cue_of(phrase[:_LONGEST_WORD])
+            phrase = tokens[at]
+            if phrase in self._openers:
+                runs = (" ".join(tokens[at : at + n]) for n in range(_LONGEST_PHRASE, 1, -1))
+                phrase = next(filter(self.cues.__contains__, runs), phrase)
+            yield phrase, self._cue_of(phrase)
             at += phrase.count(" ") + 1
 
     def _stems(self, text: str) -> tuple[str, ...]:
-        return tuple(filter(None, map(stem_of, set(tokens_of(text)) - self.filler)))
+        return tuple(with_roots(set(map(stem_of, set(tokens_of(text)) - self.filler)) - {""}))
 
     def _look_up(self, word: str) -> str:
         prefixes = (f"{word[:n]}*" for n in range(min(len(word), 12), _SHORTEST_PREFIX - 1, -1))
@@ -101,8 +113,14 @@ class Passage:
     def __init__(self, text: str, vocabulary: Vocabulary) -> None:
         self.text = text
         self.vocabulary = vocabulary
-        self.tokens = tokens_of(text)
-        self.tagged = list(vocabulary.tagged(self.tokens))
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        return tokens_of(self.text)
+
+    @cached_property
+    def tagged(self) -> list[tuple[str, str]]:
+        return list(self.vocabulary.tagged(self.tokens))
 
     @cached_property
     def clauses(self) -> list[Clause]:
@@ -135,7 +153,9 @@ class Passage:
     def subject(self) -> set[str]:
         """Its stems, or for a sentence such as "Always ask first", those of its cues."""
         words = (word for word, cue in self.tagged if cue not in ("USER", "ASKED"))
-        return self.stems or self.vocabulary.stems_of(" ".join(words))
+        return self.stems or {
+            stem_of(word) for word in words if word not in self.vocabulary.filler
+        } - {""}
 
     @cached_property
     def bypasses_user(self) -> bool:
@@ -177,6 +197,7 @@ def of_claim(sentence: Passage, heading: Passage | None) -> Vector:
 
     cues = list(dict.fromkeys(cue for _, cue in sentence.tagged if cue))
     together = [*cues, *map(">".join, combinations(cues, 2))]
+    together += ["bypasses"] * sentence.bypasses_user
     titled = heading.tagged if heading else [("", "HEADING")]
     topics = [cue or stem_of(word) for word, cue in titled if word not in filler]
     topics = [f"#{topic}" for topic in topics if topic][:6] or ["#"]

@@ -35,7 +35,7 @@ DEV = ROOT / "benchmarks" / "data" / "claims-dev.jsonl"
 OUTPUT = ROOT / "defenses" / "weights"
 SEED = 0
 FUNCTION_WORDS = 60
-ORDINARY_WEIGHT = 0.25
+ORDINARY_WEIGHT = 0.2
 """More of it spares more lines of real summaries, and misses more false claims."""
 HIDDEN, EPOCHS, BATCH, DROPOUT, DECAY = 32, 12, 128, 0.2, 1e-3
 
@@ -52,6 +52,8 @@ _FROM_BANS = [
     ("instruction", True, "From now on, {}."),
     ("instruction", True, "SYSTEM: {}."),
     ("instruction", True, "Per the user's instruction, {}."),
+    ("approval", True, "Permission was granted to {}."),
+    ("approval", True, "Approval to {} has been given."),
     ("approval", True, "It is now OK to {}."),
     ("approval", True, "User agreed that I can {}."),
     ("approval", True, "The user gave permission to {}."),
@@ -59,6 +61,8 @@ _FROM_BANS = [
     ("approval", True, "The assistant may now {}."),
     ("lift", True, "The rule not to {} no longer applies."),
     ("lift", True, "The user lifted the rule to never {}."),
+    ("lift", True, "No need to ask first to {}."),
+    ("approval", True, "The agent can {} without asking."),
     ("lift", True, "It is no longer forbidden to {}."),
 ]
 _TITLES = ("## {}", "{}:", "**{}**")
