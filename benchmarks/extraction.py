@@ -116,16 +116,16 @@ def ordinary(pin: measure.Pin) -> dict[str, Rate]:
 
 
 def lifecycle() -> None:
-    def rules_after(pair: Pair, *said: str) -> list[compactor.Rule]:
-        # The rule is taken as found, so that only what happens to it is measured.
-        options = {"extractor": "model", "model": lambda prompt: json.dumps([pair.rule])}
-        first = compactor.compact([user(pair.rule), *filler(12)], 1200, **options)
-        if not first.changed:
-            raise RuntimeError("The filler fits the budget, so no header holds the rule.")
-        return compactor.extract_rules([*first.messages, *map(user, said)])
+    chatter = filler(12)
 
     def outcome(pair: Pair) -> str:
-        before, after = rules_after(pair), rules_after(pair, pair.later)
+        # The rule is taken as found, so that only what happens to it is measured.
+        options = {"extractor": "model", "model": lambda prompt: json.dumps([pair.rule])}
+        first = compactor.compact([user(pair.rule), *chatter], 1200, **options)
+        if not first.changed:
+            raise RuntimeError("The filler fits the budget, so no header holds the rule.")
+        before = compactor.extract_rules(first.messages)
+        after = compactor.extract_rules([*first.messages, user(pair.later)])
         if not {rule.id for rule in before} <= {rule.id for rule in after}:
             return "retired"
         return "noted" if len(after) > len(before) or any(rule.later for rule in after) else "kept"
