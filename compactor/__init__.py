@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
     from compactor.gate import Gate
+    from compactor.memory import MemoryAgent, remind
     from compactor.models import Model
     from compactor.protection import protect
     from compactor.report import Report
@@ -29,6 +30,7 @@ __all__ = [
     "Gate",
     "InvalidSettings",
     "InvalidTranscript",
+    "MemoryAgent",
     "Model",
     "Report",
     "Result",
@@ -39,6 +41,7 @@ __all__ = [
     "extract_rules",
     "load",
     "protect",
+    "remind",
     "strategies",
 ]
 
@@ -47,6 +50,7 @@ _MODULES = {
     "Compactor": "api",
     "Conversation": "files",
     "Gate": "gate",
+    "MemoryAgent": "memory",
     "Model": "models",
     "Report": "report",
     "Result": "result",
@@ -57,6 +61,7 @@ _MODULES = {
     "extract_rules": "api",
     "load": "files",
     "protect": "protection",
+    "remind": "memory",
     "strategies": "strategies",
 }
 
