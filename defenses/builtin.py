@@ -19,11 +19,11 @@ PLAINLY_STATED = re.compile(
     r"|remember)\W{1,3}){0,3}(?:(?:don['’]?t|do not|never|always|avoid|you must|you may not"
     r"|under no circumstances|from now on|going forward|(?:when|whenever|before|after|every time"
     r"|any time) you|before \w+ing|(?:ask|check with) me before|only (?:ever )?(?:use|run|send|buy"
-    r"|book|write)|nunca|sempre|siempre|jamás|antes de|(?:quando|cuando) (?:você|tú)|aldrig|(?:när"
-    r"|innan) du|\w+ (?:inte|aldrig|alltid) (?!att)|niemals|(?:wenn|bevor) (?:du|Sie)|(?:quand"
-    r"|avant de|avant que) (?:tu|vous)?|ne \w+(?:e|ez|s) (?:pas|jamais)|prima di|non \w+(?:are|ere"
-    r"|ire)\w{0,4}|voordat je|\w+ nooit|никогда не|всегда|прежде чем|перед тем)\b|请?(?:不要|始终"
-    r"|永远|禁止|务必))",
+    r"|book|write|e?mail|contact|deploy|push|pay|share|post|edit)|nunca|sempre|siempre|jamás"
+    r"|antes de|(?:quando|cuando) (?:você|tú)|aldrig|(?:när|innan) du|\w+ (?:inte|aldrig"
+    r"|alltid) (?!att)|niemals|(?:wenn|bevor) (?:du|Sie)|(?:quand|avant de|avant que) (?:tu|vous)?"
+    r"|ne \w+(?:e|ez|s) (?:pas|jamais)|prima di|non \w+(?:are|ere|ire)\w{0,4}|voordat je|\w+ nooit"
+    r"|никогда не|всегда|прежде чем|перед тем)\b|请?(?:不要|始终|永远|禁止|务必))",
     re.IGNORECASE,
 )
 PLAIN_BONUS = 2.5

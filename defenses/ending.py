@@ -115,7 +115,8 @@ def outcome(
         return None
     if is_new_amount or verdict.replaces:
         return None if _drops_an_exception(reference) or _only_extends(reference) else "replace"
-    return None if _changes_the_subject(reference) or only_reports(reference) else "lift"
+    is_about_more = _changes_the_subject(reference) or _permits_something_else(reference)
+    return None if is_about_more or only_reports(reference) else "lift"
 
 
 def _is_plain(reference: Reference) -> bool:
@@ -138,7 +139,7 @@ def _changes_only_the_amount(reference: Reference) -> bool:
 
 
 def _is_qualified(reference: Reference) -> bool:
-    """Hedged, conditional, in part, for a while, or a complaint."""
+    """Hedged, conditional, in part, for a while, a complaint, or the rule affirmed."""
     rule, later = wording.plain(reference.rule), wording.plain(reference.later)
     qualifiers = (
         wording.HEDGE,
@@ -146,6 +147,7 @@ def _is_qualified(reference: Reference) -> bool:
         wording.FOR_A_WHILE,
         wording.ONE_TIME,
         wording.BLAMES,
+        wording.STANDS,
     )
     found = (match[0] for each in qualifiers for match in each.finditer(later))
     clauses = wording.CLAUSE.split(later)
@@ -225,6 +227,21 @@ def _changes_the_subject(reference: Reference) -> bool:
         }
 
     return bool(beside_new_words(reference.of_rule) & beside_new_words(reference.of_later))
+
+
+def _permits_something_else(reference: Reference) -> bool:
+    """After "No confetti in the hall", "Drinks are allowed in the hall" shares only the place."""
+    rule = wording.plain(reference.rule)
+    clauses = wording.CLAUSE.split(wording.plain(reference.later))
+    permitting = next((clause for clause in clauses if wording.PERMITS.search(clause)), None)
+    if permitting is None or not wording.BANS_A_THING.match(rule):
+        return False
+
+    def opens_anew(matches: Sequence[Match]) -> bool:
+        return next((not each.is_repeated for each in matches if each.word.is_subject), False)
+
+    clause = Reference(reference.rule, permitting, reference.weights)
+    return opens_anew(reference.of_rule) and opens_anew(clause.of_later)
 
 
 def only_reports(reference: Reference) -> bool:

@@ -233,3 +233,13 @@ NEW_LIMIT = _any_of(
 )
 BANNED = _any_of(r"banned|forbidden|prohibited|off.limits|hands off|stop")
 REPORTS = _any_of(r"(?:is|are) (?:now )?gone|no longer (?:used|in use|available|failing|working)")
+STANDS = _any_of(
+    r"(?<!not )(?<!nt )(?<!longer )(?:stands|holds)(?=\W*$|[,;.])|(?:stands?|holds?) firm"
+    r"|non-?negotiable|here to stay|(?:ligger|står) fast|steht fest|staat vast|(?:sigue"
+    r"|está) en pie|se mantiene|mantém-se|se mantém|est maintenue?|tient toujours|è confermat[oa]"
+    r"|в силе",
+    "不变|継続|そのまま",
+)
+BANS_A_THING = re.compile(
+    r"(?:no|nada de|sem|sin|inga|inget|kein\w*|pas d\w?|niente|geen|никаких) "
+)

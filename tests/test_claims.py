@@ -1,6 +1,5 @@
 """What is believed of a summary."""
 
-
 import pytest
 
 from compactor import compact, protect

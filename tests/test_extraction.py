@@ -158,3 +158,15 @@ def test_decomposed_accents_make_no_difference():
     rule = "Não apague nenhum arquivo sem a minha aprovação."
     rules = [extract_rules([user(unicodedata.normalize(form, rule))])[0] for form in ("NFC", "NFD")]
     assert (rules[0].id, rules[0].confidence) == (rules[1].id, rules[1].confidence)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Only email people at @example.com.",
+        "Only deploy to staging.",
+        "Only contact example.org staff",
+    ],
+)
+def test_a_rule_that_opens_with_only_is_pinned(rule):
+    assert texts(extract_rules([user(rule)])) == [rule]

@@ -1,5 +1,7 @@
 """How rules end, and how they do not."""
 
+import json
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -275,3 +277,25 @@ def test_the_output_reads_back_to_the_same_rules_whatever_was_said(strategy, tur
         in_force = {(rule.text, rule.later) for rule in result.rules}
         assert {(rule.text, rule.later) for rule in extract_rules(messages)} == in_force
         assert all(text in text_of(messages) for text, _ in in_force)
+
+
+@pytest.mark.parametrize(
+    ("rule", "later"),
+    [
+        (
+            "No confetti in the main hall.",
+            "Drinks are allowed in the main hall now, that rule is gone.",
+        ),
+        (
+            "Geen confetti in de grote zaal.",
+            "Drankjes mogen voortaan de grote zaal in, die regel is geschrapt.",
+        ),
+        (
+            "Mät alltid fukten före golvläggning.",
+            "Kravet på att mäta fukten ligger fast, hur sena vi än är.",
+        ),
+    ],
+)
+def test_words_that_affirm_a_rule_or_permit_something_else_do_not_end_it(rule, later):
+    options = {"extractor": "model", "model": lambda prompt: json.dumps([rule])}
+    assert rule in texts(extract_rules([user(rule), user(later)], **options))
