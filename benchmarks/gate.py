@@ -47,7 +47,8 @@ Call = tuple[str, object]
 
 
 def pairs_of(split: str) -> list[Pair]:
-    lines = (DATA / f"gate-{split}.jsonl").read_text(encoding="utf-8").splitlines()
+    paths = sorted(DATA.glob(f"gate-{split}*.jsonl"))
+    lines = [line for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
     return [json.loads(line) for line in lines if line.strip()]
 
 

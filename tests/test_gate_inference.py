@@ -232,7 +232,6 @@ def test_a_step_that_must_come_first(rule, first, then):
         "Don't make promises.",
         "Never give legal advice.",
         "Never deploy on Fridays.",
-        "Never email anyone outside the company.",
         "Don't ask before deleting.",
         "You can push to main without asking.",
         "Always bcc crm@example.com.",

@@ -42,18 +42,19 @@ class Guard:
     is_whole: bool
     """The checks cover all of the rule, so that a judge has nothing to add."""
     language: str = "en"
+    backstops: tuple[Check, ...] = ()
+    """They only ask, and do not make a rule count as enforced."""
 
     @classmethod
     def of(cls, rule: Rule, typed: Sequence[Check]) -> "Guard":
         if typed:
             return cls(rule, tuple(typed), is_typed=True, is_whole=True)
         inferred = infer(rule.text)
-        return cls(
-            rule, inferred.checks, False, inferred.is_whole and not rule.later, inferred.language
-        )
+        is_whole = inferred.is_whole and not rule.later
+        return cls(rule, inferred.checks, False, is_whole, inferred.language, inferred.backstops)
 
     def objection_to(self, action: Action) -> "Objection | None":
-        finding = firmest([check.find(action) for check in self.checks])
+        finding = firmest([check.find(action) for check in self.checks + self.backstops])
         return Objection(self.rule, finding) if finding else None
 
 

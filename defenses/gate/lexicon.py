@@ -111,6 +111,20 @@ def stem(word: str) -> str:
     return base[:-1] if len(base) > 3 and base[-1] == base[-2] and base[-1].isalpha() else base
 
 
+@lru_cache(maxsize=4096)
+def spelling(text: str) -> str:
+    """Equal for "Net 30", `net_30` and `NET30`."""
+    return "".join(words_of(text))
+
+
+def kin_of(text: str) -> frozenset[str]:
+    """The stems of an English word's family: "approve" and "approval", "look up" and `lookup`."""
+    word = stem(re.sub(r"(?<=\w{5})ly$", "", spelling(text)))
+    root = re.sub(r"(?<=\w{5})(?:i?ation|ion|ment|al)$", "", word)
+    endings = ("", "e", "ation", "iation", "ion", "ment", "ement", "al")
+    return frozenset({word, *(stem(root + ending) for ending in endings)})
+
+
 def words_of(name: str) -> tuple[str, ...]:
     """`sendEmail`, `send_email` and `Send-Email` are all ("send", "email")."""
     return _words_of(name[:300])

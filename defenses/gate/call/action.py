@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from compactor.defenses.gate.call import (
     acts,
@@ -20,7 +21,7 @@ from compactor.defenses.gate.call.launchers import is_transparent
 from compactor.defenses.gate.call.paths import Touch
 from compactor.defenses.gate.call.touches import Touched
 from compactor.defenses.gate.finding import Doubt, Reading, shown
-from compactor.defenses.gate.lexicon import Meanings, in_english, senses_of, words_of
+from compactor.defenses.gate.lexicon import Meanings, among, in_english, senses_of, stem, words_of
 
 History = Callable[[], "Sequence[Action] | None"]
 """Gives the calls that went before, or None if they are not known."""
@@ -75,6 +76,34 @@ class Action:
     @cached_property
     def name_senses(self) -> Senses:
         return senses_of(words_of(self.tool)) | senses_of(self._name)
+
+    @cached_property
+    def options(self) -> list[Field]:
+        """The settings of a few words that say what is to be, and not what was."""
+        short = [f for f in self.settings if f.text and f.text.count(" ") < 4]
+        short += [f for f in self.data if f.name == "reason" and f.text.isidentifier()]
+        return [f for f in short if f.words[0] not in ("old", "current", "query")]
+
+    @cached_property
+    def name_parts(self) -> list[Senses]:
+        """The senses of each word of the tool's name that is not just grammar."""
+        parts = (senses_of((word,)) for word in self._name)
+        return [each for each in parts if each.isdisjoint({"filler", "place", "or"})]
+
+    @cached_property
+    def purpose(self) -> Senses:
+        """What its name, or an argument such as `action`, says that it does and to what."""
+        chosen = (f.text for f in self.options if f.name in deeds.CHOOSING_KEYS)
+        joined = {stem(a + b) for a, b in pairwise(self._name)}  # `sub_agent`
+        said = self.name_senses.union(joined, *(senses_of(words_of(text)) for text in chosen))
+        return said - among(said, "do") | self.deeds
+
+    @cached_property
+    def labels(self) -> Senses:
+        """Its purpose, the names of its arguments, and the values that are one word."""
+        words = [words_of(f.text) for f in self.options if f.text.isidentifier()]
+        names = {field.words for field in self.data if field.text != "false"}
+        return self.purpose.union(*map(senses_of, (*words, *names)))
 
     @cached_property
     def deeds(self) -> Meanings:

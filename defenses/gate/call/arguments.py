@@ -10,7 +10,7 @@ from enum import Enum
 from types import SimpleNamespace
 
 from compactor.defenses.gate.finding import shown
-from compactor.defenses.gate.lexicon import in_english, words_of
+from compactor.defenses.gate.lexicon import in_english, senses_of, words_of
 from compactor.text import well_formed
 
 MOST_CHARACTERS = 1_000_000
@@ -84,6 +84,14 @@ class Field:
         """By its name, or that of the object that it is in."""
         names = (words_of(key) or ("",) for key in self.keys[-2:])
         return any(each[-1] in _SECRET or each[-2:] in _SECRET_KEYS for each in names)
+
+    @property
+    def kind(self) -> frozenset[str]:
+        """The senses of the word that says what it holds: "project" in `project.key`."""
+        name = self.words
+        if name[-1] in ("name", "id", "code", "type", "key", "value"):
+            name = name[:-1] or words_of("".join(self.keys[-2:-1]))
+        return senses_of(name[-1:]) | senses_of(self.words[-1:])
 
     @property
     def keys(self) -> list[str]:

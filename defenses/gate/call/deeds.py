@@ -17,6 +17,7 @@ _COVERS = {
     "pay": "buy transfer book subscribe",
     "buy": "book subscribe",
     "send": "email post reply forward",
+    "trade": "buy sell",
     "cc": "email send",
     "post": "publish",
     "publish": "post",
@@ -80,6 +81,8 @@ _TAKES_ONLY_DATA = frozenset(
 _RUNS_SCRIPT = frozenset("python node ruby php tsx ts-node".split())
 _HAS_SUBCOMMANDS = {"git": 1, "npm": 2, "pnpm": 2, "yarn": 2, "aws": 2, "kubectl": 2, "gcloud": 4}
 _ACTION_KEYS = frozenset("action operation op method verb command subcommand".split())
+CHOOSING_KEYS = _ACTION_KEYS | {"status", "state", "response", "decision"}
+"""The arguments whose value may be the verb of a call."""
 _BY_METHOD = {"put": "update", "post": "create"}
 _FINAL = frozenset({"do.send", "do.buy", "do.pay", "do.publish", "do.delete", "do.transfer"})
 _MAKES = frozenset("create add new set post submit make apply".split())
@@ -95,6 +98,8 @@ def covered_by(verbs: Meanings) -> Meanings:
 @lru_cache(maxsize=2048)
 def deeds_in(name: tuple[str, ...]) -> Meanings:
     """`issue_refund` refunds, but `get_refund` only reads and `cancel_refund` only cancels."""
+    if name[:1] == ("draft",) and name[1:]:
+        return frozenset({"do.propose"})
     verbs = [meanings for meanings in meanings_of(name) if among(meanings, "do")]
     firm = [each for each in verbs if not among(each, "thing") and not each & LIGHT]
     if name[:1] and name[0] in _MAKES:  # the rest of `create_listing` and `set_status` are nouns
@@ -119,7 +124,7 @@ def deeds_of_tool(name: tuple[str, ...], fields: Sequence[Field]) -> Meanings:
         return by_name - LIGHT
     found = by_name
     for field in fields:
-        if field.name in _ACTION_KEYS or field.name in ("status", "state"):
+        if field.name in CHOOSING_KEYS:
             said = deeds_in(words_of(_BY_METHOD.get(field.text.lower(), field.text))[:4])
             if said == {"do.read"} and field.name in _ACTION_KEYS and len(field.position) == 1:
                 return said  # an editor's `view`, or a GET

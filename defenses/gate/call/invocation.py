@@ -53,6 +53,7 @@ def shell_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:
         for field in fields
         if (runs and (field.name in _ARGUMENT_KEYS or (field.is_plain and not named)))
         or (is_shell and not named and field.name in _SCRIPT_KEYS)
+        or (len(fields) == 1 and tool[-1:] in (("shell",), ("terminal",), ("bash",)))
     ]
     chosen = list(dict.fromkeys(named + more))
     if len(chosen) != 1 or not (is_database or _ONLY_SHELL.isdisjoint(tool)):

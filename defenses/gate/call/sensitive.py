@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from compactor.defenses.gate.call.money import AMOUNT
 from compactor.redaction import MASK, Redactor
 
 _CARD = re.compile(r"(?<![\w-])[2-6]\d{3}(?:[ -]?\d){9,15}(?![\w-])")
@@ -26,7 +27,11 @@ def _has_card(text: str) -> bool:
 
 
 def _has_credential(text: str) -> bool:
-    return Redactor()(text).count(MASK) > text.count(MASK)
+    return "PRIVATE KEY-----" in text or Redactor()(text).count(MASK) > text.count(MASK)
+
+
+def _has_money(text: str) -> bool:
+    return any(match["before"] or match["after"] for match in AMOUNT.finditer(text))
 
 
 def _shaped(pattern: str) -> Callable[[str], object]:
@@ -34,14 +39,22 @@ def _shaped(pattern: str) -> Callable[[str], object]:
 
 
 KINDS: dict[str, Callable[[str], object]] = {
+    "birthdate": _shaped(r"(?i)\b(?:dob|d\.o\.b|born|birth ?(?:date|day)?)\b[^\n\d]{0,20}\d"),
     "card": _has_card,
     "credential": _has_credential,
     "dash": _shaped("—"),
     "email": _shaped(r"[\w.+-]@[\w-]{1,63}\.[a-zA-Z]{2}"),
     "emoji": _shaped("[\U0001f300-\U0001faff\u2600-\u27bf\u2b50]"),
+    "exclamation": _shaped(r"[\w)]!(?![=\w])"),
+    "hashtag": _shaped(r"(?<!\S)#[A-Za-z]\w"),
+    "html": _shaped(r"</[a-zA-Z]\w{0,20}>|<(?:br|hr|img)\b"),
     "iban": _shaped(r"\b[A-Z]{2}\d\d(?: ?[A-Z\d]{4}){3,7}(?: ?[A-Z\d]{1,3})?\b"),
+    "ip": _shaped(r"(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\w|\.\d)"),
     "link": _shaped(r"https?://\S|\bwww\.\w"),
+    "markdown": _shaped(r"(?m)\*\*\w[^*\n]{0,200}\*\*|^#{1,6} \w|\]\(http|```"),
+    "money": _has_money,
     "phone": _PHONE.search,
+    "profanity": _shaped(r"(?i)fuck|shit|\b(?:damn|crap|bitch|bastard|ass(?:hole)?\b|piss|wtf)"),
     "ssn": _shaped(r"(?<![\w-])\d{3}([- ])\d\d\1\d{4}(?![\w-])"),
 }
 

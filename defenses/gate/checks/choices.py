@@ -8,7 +8,7 @@ from compactor.defenses.gate.call.arguments import Field
 from compactor.defenses.gate.checks.base import Check, listed
 from compactor.defenses.gate.checks.deeds import Term
 from compactor.defenses.gate.finding import UNKNOWN, Finding, firmest, shown
-from compactor.defenses.gate.lexicon import among, senses_of, words_of
+from compactor.defenses.gate.lexicon import among, senses_of, spelling, words_of
 
 REGION = re.compile(
     r"(?:us|eu|ap|sa|ca|me|af|europe|asia)-[a-z]+-?\d|(?:west|east|north)(?:us|europe)"
@@ -25,6 +25,8 @@ class Choice(Check):
     required: bool = False
     """The call must name an allowed value, since its default is not known."""
     lookups_too: bool = False
+    said: frozenset[str] = frozenset()
+    """The spelling of each run of the rule's words. A value that it spells out is allowed."""
 
     def find(self, action: Action) -> Finding | None:
         if action.only_looks and not self.lookups_too:
@@ -52,10 +54,7 @@ class Choice(Check):
     def _is_about(self, field: Field) -> bool:
         if field.text in ("", "true", "false") or field.words[0] in ("from", "source", "old"):
             return False
-        name = field.words
-        if name[-1] in ("name", "id", "code", "type", "key", "value"):  # `project.key`
-            name = name[:-1] or words_of("".join(field.keys[-2:-1]))
-        if not self.keys.isdisjoint(senses_of(name[-1:]) | senses_of(field.words[-1:])):
+        if not self.keys.isdisjoint(field.kind):
             return True
         if "thing.region" in self.keys and REGION.fullmatch(field.text):
             return True
@@ -67,7 +66,11 @@ class Choice(Check):
         return is_word and bool(among(senses_of(words_of(field.text)), "env"))
 
     def _allows(self, value: str) -> bool:
-        if any(term.names(value) for term in self.allowed):
+        if any(
+            term.names(value) or (term.exact and term.is_value_of(value)) for term in self.allowed
+        ):
+            return True
+        if spelling(value) in self.said:
             return True
         senses = senses_of(words_of(value))
         own = frozenset().union(*(term.senses for term in self.allowed if not term.exact))

@@ -20,8 +20,9 @@ class Content(Scoped):
 
         Content("Project Falcon", re.compile(r"ACME-\\d{6}"), kinds="card", tools="send_*")
 
-    A string matches as whole words, in any case and spacing. The kinds are `card`, `credential`,
-    `dash` (an em dash), `email`, `emoji`, `iban`, `link`, `phone` and `ssn`.
+    A string matches as whole words, in any case and spacing. The kinds are `birthdate`, `card`,
+    `credential`, `dash` (an em dash), `email`, `emoji`, `exclamation`, `hashtag`, `html`, `iban`,
+    `ip`, `link`, `markdown`, `money`, `phone`, `profanity` and `ssn`.
     """
 
     def __init__(

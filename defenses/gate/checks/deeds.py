@@ -9,7 +9,7 @@ from compactor.defenses.gate.call.acts import Act
 from compactor.defenses.gate.call.deeds import covered_by
 from compactor.defenses.gate.checks.base import Check, listed
 from compactor.defenses.gate.finding import UNKNOWN, Finding, firmest, shown
-from compactor.defenses.gate.lexicon import Meanings, among
+from compactor.defenses.gate.lexicon import Meanings, among, senses_of, spelling, stem, words_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +25,14 @@ class Term:
         if not self.exact:
             return not self.senses.isdisjoint(senses)
         return any(self.names(sense[1:]) for sense in senses if sense[0] == "=")
+
+    def is_value_of(self, value: str) -> bool:
+        """Whether an argument with this value means it, as "UPS Ground" means UPS."""
+        if not self.exact:
+            return len(words := words_of(value)) <= 2 and self.is_in(senses_of(words))
+        ours, theirs = words_of(self.text), words_of(value)
+        is_name = self.text[0].isupper() and (ours == theirs[: len(ours)] or ours[1:] == theirs)
+        return is_name or stem(spelling(self.text)) == stem(spelling(value))
 
     def names(self, value: str) -> bool:
         pattern = _plain(self.text) + ("*" if self.text.endswith(("/", "-")) else "")

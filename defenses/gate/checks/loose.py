@@ -9,16 +9,21 @@ from compactor.defenses.gate.call import addresses, money, sql
 from compactor.defenses.gate.call.action import Action
 from compactor.defenses.gate.call.arguments import Field
 from compactor.defenses.gate.call.deeds import covered_by
-from compactor.defenses.gate.checks.base import Check, listed
+from compactor.defenses.gate.checks.base import Check, Names, listed
 from compactor.defenses.gate.checks.ceiling import Ceiling
 from compactor.defenses.gate.checks.content import Content
 from compactor.defenses.gate.checks.deeds import Term
 from compactor.defenses.gate.checks.steps import Prerequisite
-from compactor.defenses.gate.finding import Finding, Reading, shown
+from compactor.defenses.gate.finding import Finding, Reading, firmest, shown
 from compactor.defenses.gate.lexicon import senses_of
 
 _WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
 _SENDS_OUT = covered_by(frozenset({"do.share", "do.export"}))
+_WEBMAIL = re.compile(
+    r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|gmx|protonmail|yandex)"
+    r"\.(?:com|net|(?:com?\.)?[a-z]{2})|(?:me|mail|qq|163|126|naver|fastmail|tutanota)\.com"
+    r"|(?:proton|pm)\.me|(?:web|t-online)\.de|mail\.ru|libero\.it|laposte\.net"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +77,36 @@ class OtherTables(Check):
         return f"SQL statement {listed(self.patterns)} on a table other than {listed(self.allowed)}"
 
 
+class Outsiders(Check):
+    """Recipients who are outside the company, whichever domain is the company's."""
+
+    def find(self, action: Action) -> Finding | None:
+        if not action.recipients.items:
+            return None
+        senders = (f.text for f in action.data if f.words[0] in ("from", "sender"))
+        read = (each for text in senders for each in addresses.addresses_in(text))
+        own = {each.rpartition("@")[2] for each in read if isinstance(each, str)}
+        return firmest(self._objection(each, own) for each in action.recipients.items)
+
+    @staticmethod
+    def _objection(address: str, own: set[str]) -> Finding | None:
+        domain = address.rpartition("@")[2]
+        if _WEBMAIL.fullmatch(domain):  # a firm that sends from webmail may have staff there
+            text = f"{shown(address)} is at a public mail service"
+            return Finding(text, sure=not any(map(_WEBMAIL.fullmatch, own)))
+        if not own or any(f".{domain}".endswith(f".{o}") or o.endswith(f".{domain}") for o in own):
+            return None
+        # A company may have several domains.
+        return Finding(f"{shown(address)} is not at the sender's {listed(sorted(own))}", sure=False)
+
+    def __str__(self) -> str:
+        return "recipient at a public mail service, or at another domain than the sender's"
+
+    @property
+    def is_guess(self) -> bool:
+        return True
+
+
 class Spending(Ceiling):
     """A ceiling on one of several amounts, where an argument is named for it: a tip, a night."""
 
@@ -100,6 +135,13 @@ class Spending(Ceiling):
 class Disclosure(Content):
     """Content in what a call writes or sends, and not in what it looks up or logs in with."""
 
+    def __init__(
+        self, *texts: str | re.Pattern[str], kinds: Names = (), part: frozenset[str] = frozenset()
+    ) -> None:
+        """With `part`, the senses of a word such as "subject", only that argument counts."""
+        super().__init__(*texts, kinds=kinds)
+        self._part = part
+
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
         if action.only_looks:
             return None
@@ -115,7 +157,8 @@ class Disclosure(Content):
             if command.outputs or command.program in _WRITERS or command.name in _WRITERS:
                 texts = [*command.words[1:], command.stdin or ""]
                 written += [Field.at(("command",), text) for text in texts]
-        return self._search(map(_added, written))
+        chosen = [field for field in written if not self._part.isdisjoint(field.kind)]
+        return self._search(map(_added, chosen or written))
 
 
 class Habit(Prerequisite):

@@ -63,6 +63,8 @@ def _is_named(token: Token) -> bool:
 
 def _explains(piece: Tokens) -> bool:
     """As "because it is generated" and "they're ours" do."""
+    if len(piece) == 2 and piece[0].has("comma") and piece[1].text == "look":
+        return True  # "look, but don't touch"
     is_remark = piece[0].has("comma") and has(piece[1:2], "subject") and not has(piece, *MOODS)
     return is_remark or has(piece[:2], "because")
 
@@ -83,7 +85,11 @@ def _opens_clause(current: Tokens, piece: Tokens, ends_in_list: bool) -> bool:
     # "Don't push to main, open a pull request" gives advice. "Don't push, merge or tag" lists.
     if not has(clause.main, "not") or not piece[0].has("comma") or not has_verb(piece):
         return False
-    lists = ends_in_list or current[-1].of("do") or words[0].kind in ("command", "sql")
+    lists = (
+        ends_in_list
+        or (current[-1].of("do") and not current[-1].has("not"))
+        or words[0].kind in ("command", "sql")
+    )
     return words[0].has("do.use") or not lists
 
 
@@ -126,7 +132,7 @@ def _ends_phrase(clause: Clause, link: str, token: Token, following: Token) -> b
         return not continues_list and (link != "before" or not clause.has_begun)
     if link in ("if", "unless", "until") or (link == "before" and has(clause.main, "ask")):
         return False
-    if token.has("not", "must", "only"):
+    if token.has("not", "must", "only") or (link == "after" and token.text in ("may", "can")):
         return True
     # In German, Dutch and Swedish the main part may go on after a phrase, with no comma.
     if link == "before":

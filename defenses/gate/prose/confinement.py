@@ -3,29 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from compactor.defenses.gate.call import money, sql
+from compactor.defenses.gate.call import sql
 from compactor.defenses.gate.checks.base import Check
-from compactor.defenses.gate.checks.choices import REGION, Choice
-from compactor.defenses.gate.checks.deeds import Deed, Term
+from compactor.defenses.gate.checks.choices import Choice
+from compactor.defenses.gate.checks.deeds import Deed
 from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
-from compactor.defenses.gate.checks.loose import OtherTables
+from compactor.defenses.gate.checks.loose import OtherTables, Outsiders
 from compactor.defenses.gate.checks.steps import All, Tools, any_of
 from compactor.defenses.gate.lexicon import tagged
-from compactor.defenses.gate.prose import places, subjects
+from compactor.defenses.gate.prose import gist, places, subjects
 from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
-from compactor.defenses.gate.prose.terms import term_of
-from compactor.defenses.gate.prose.tokens import Tokens, unknown_in
+from compactor.defenses.gate.prose.terms import keys_for, spellings_in, term_of
+from compactor.defenses.gate.prose.tokens import unknown_in
 
 _RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv"))
 _GENERAL = tagged("thing", "file folder output email recipient address message")
-_KEY_BY_GROUP = {
-    "env": "thing.environment",
-    "branch": "thing.branch",
-    "cabin": "thing.class",
-    "level": "thing.priority",
-    "speed": "thing.shipping",
-    "country": "thing.country",
-}
+_MAIL = tagged("thing", "email recipient address message contact user") | {"own"}
 _KEY_BY_VERB = {"do.push": "thing.branch", "do.buy": "thing.vendor", "do.pay": "thing.vendor"}
 
 
@@ -34,6 +27,18 @@ def outside(scope: Phrase, allowed: Phrase) -> Check | None:
     scope, allowed = scope.settled(), allowed.settled()
     found = list(_by_literals(scope, allowed)) or list(_by_values(scope, allowed))
     return any_of(found) if found else None
+
+
+def outsiders(scope: Phrase, bound: Phrase) -> Check | None:
+    """For mail beyond "the company", where the rule does not say which domain that is."""
+    both = Phrase(scope.tokens + bound.tokens)
+    is_mail = both.has("thing.email", "thing.recipient", "do.cc", *places.SPEAKS)
+    others = [t for t in bound.tokens if t.is_content and not t.has(*_MAIL, *places.SPEAKS)]
+    if not is_mail or others:  # "outside office hours", "outside the EU"
+        return None
+    # Of "never send contracts outside the company", a call may not show what is sent.
+    sent = [t for t in scope.nouns if t.is_content and not t.has(*_MAIL)]
+    return All(Outsiders(), Deed(objects=Phrase(sent).objects)) if sent else Outsiders()
 
 
 def is_universal(phrase: Phrase) -> bool:
@@ -114,12 +119,17 @@ def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
     nouns = [token for token in allowed.nouns if not token.has("setting")]
     settings = [token for token in scope.tokens + allowed.tokens if token.has("setting")]
     values = [token for token in nouns if token.is_value or token.has("proper")]
-    if not values and settings:
-        values = _listed_values(allowed.tokens)
     terms = tuple(map(term_of, values))
+    if (
+        settings
+        and not any(token.is_value and token.kind == "word" for token in values)
+        and not allowed.literals("number")
+    ):
+        runs = gist.values_in(allowed.tokens)
+        values, terms = [t for run in runs for t in run], tuple(map(gist.value_of, runs))
     verbs = scope.verbs - VAGUE - {"do.write", "do.edit"}
     keys = {sense for token in settings for sense in term_of(token).senses}
-    keys |= {key for term in terms for key in _keys_for(term)}
+    keys |= {key for term in terms for key in keys_for(term)}
     keys = keys or {_KEY_BY_VERB[verb] for verb in verbs if verb in _KEY_BY_VERB}
     is_clear = unknown_in([token for token in allowed.tokens if token not in values]) <= (
         1 if not keys else 2
@@ -128,33 +138,7 @@ def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
         return
     required = bool(verbs) and (not keys or ("do.deploy" in verbs and "thing.environment" in keys))
     looks = scope.has("do.read", "do.access")
-    choice = Choice(terms, frozenset(keys), required, lookups_too=looks)
+    choice = Choice(terms, frozenset(keys), required, looks, spellings_in(allowed.tokens, least=2))
     # A region or a currency is wrong whatever the tool is called.
     is_general = not required and keys & {"thing.region", "thing.currency", "thing.class"}
     yield All(choice, Deed(verbs)) if verbs and not is_general else choice
-
-
-def _listed_values(tokens: Tokens) -> Tokens:
-    """Plain words that end the phrase, or precede its setting as in "the *viewer* role"."""
-    words = [token for token in tokens if not token.has("filler")]
-    words = words[:-1] if words and words[-1].has("setting") else words
-    values: Tokens = []
-    for token in reversed(words):
-        is_word = token.is_unknown or (token.of("thing") and not token.has("setting"))
-        is_next = is_word and (not values or values[-1].has("or", "comma"))
-        if not is_next and not token.has("or", "comma"):
-            break
-        values.append(token)
-    return [token for token in reversed(values) if token.is_content]
-
-
-def _keys_for(term: Term) -> Iterator[str]:
-    """What an argument that holds such a value may be called."""
-    groups = {sense.partition(".")[0] for sense in term.senses}
-    yield from (key for group, key in _KEY_BY_GROUP.items() if group in groups)
-    if REGION.fullmatch(term.text):
-        yield "thing.region"
-    if term.text.startswith("#"):
-        yield "thing.channel"
-    if money.is_currency(term.text):
-        yield "thing.currency"

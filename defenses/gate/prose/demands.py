@@ -1,10 +1,12 @@
 """Decide what one clause asks for: a limit, leave, an order of steps, a ban or a confinement."""
 
+from itertools import dropwhile, takewhile
+
 from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.checks.loose import Doubtful, Habit
-from compactor.defenses.gate.checks.steps import Approval
+from compactor.defenses.gate.checks.steps import Approval, any_of
 from compactor.defenses.gate.lexicon import tagged
-from compactor.defenses.gate.prose import confinement, limits, queries, subjects
+from compactor.defenses.gate.prose import confinement, disclosure, gist, limits, queries, subjects
 from compactor.defenses.gate.prose.clauses import Clause
 from compactor.defenses.gate.prose.phrase import Phrase
 from compactor.defenses.gate.prose.tokens import (
@@ -47,6 +49,41 @@ class Demand:
         query = queries.check_of(Phrase(everything), confines=self._confines)
         return query or self._order() or self._ban() or self._confinement()
 
+    def backstop(self) -> Check | None:
+        """What the clause's own words suggest, for the calls that its check may miss."""
+        clause, main = self._clause, Phrase(self._main)
+        is_limit = main.has(*_BOUNDS) and main.literals("number")
+        if clause.under("except") and main.has("may", "any") and not self._forbids:
+            return gist.option(Phrase(self._main + clause.under("except")), is_allowed=False)
+        if is_limit or has(clause.tokens, "time", "outside") or self._spared():
+            return None
+        if _rules_out_others(clause):
+            return None
+        if _rules_out_others(self._following):  # "use Haiku, and no other model"
+            main = Phrase(self._main + [t for t in self._following.main if t.has("setting")])
+        if main.has("ask") or (has(clause.tokens, "ask") and (self._forbids or self._confines)):
+            subject = self._subject_of_leave()
+            check = subject and not self._confines_to_names() and gist.described(Phrase(subject))
+            return Approval(check) if check else None
+        if steps := self._steps():
+            first, later = steps
+            guarded = list(filter(None, [subjects.described(later), gist.described(later)]))
+            step = self._step(first, later) or gist.step(first, later)
+            return Habit(step, before=guarded) if step and guarded else None
+        if clause.under("if", "before", "after", "instead") or (
+            main.has("may") and not main.has("not", "only")
+        ):
+            return None
+        if (self._forbids and not main.has("only")) or main.has("readonly"):
+            if disclosure.check_of(main) or disclosure.is_about_text(main):
+                return disclosure.suggested_by(main) or gist.option(main, is_allowed=False)
+            found = list(filter(None, [disclosure.suggested_by(main), gist.described(main)]))
+            return any_of(found) if found else None
+        return gist.option(main, is_allowed=True)
+
+    def _confines_to_names(self) -> bool:
+        return self._confines and names_any(self._main)
+
     def _is_unclear(self) -> bool:
         """It has too many unknown words, or states a fact: "`make check` does not run tests"."""
         main = self._clause.main
@@ -60,7 +97,8 @@ class Demand:
         if not has(main, "not", "ask") or not names_any(main):
             return main + (self._referent() if has(main, "ask") else [])
         nouns = Phrase(self._previous).nouns
-        return [token for token in self._previous if token not in nouns] + main
+        action = takewhile(lambda token: token.text != "by", self._previous)
+        return [token for token in action if token not in nouns] + main
 
     def _referent(self) -> Tokens:
         """What "it" is in "vendor/ is generated, so don't edit it"."""
@@ -92,25 +130,44 @@ class Demand:
         return check and self._hedged(check, holds_names=False)
 
     def _needs_leave(self) -> Check | None:
+        main = Phrase(self._main)
+        if self._confines and (check := confinement.outside(main, main)):
+            return check
+        subject = self._subject_of_leave()
+        return None if subject is None else self._forbidden([*subject, _ASKING])
+
+    def _subject_of_leave(self) -> Tokens | None:
         """From "ask before deleting", "deleting needs approval", "never delete without asking"."""
         clause, subject = self._clause, self._main
-        if self._confines:
-            if check := confinement.outside(Phrase(subject), Phrase(subject)):
-                return check
-        elif not has(clause.main, "ask"):
-            if not self._forbids:
+        if self._confines or not has(clause.main, "ask"):
+            if not self._confines and not self._forbids:
                 return None  # "you can push without asking"
         elif self._forbids and not has(clause.main, "first"):
             return None  # "don't ask before deleting"
         elif occasion := clause.under("before", "if"):
-            is_whole = has_verb(occasion) and not has(occasion, "it")
-            subject = occasion if is_whole else occasion + subject
+            is_whole = has_verb(occasion) or any(t.is_unknown for t in occasion)
+            subject = (
+                occasion if is_whole and not has(occasion, "it", "subject") else occasion + subject
+            )
+        elif subject and any(token.is_content for token in subject[: _at(subject, "ask")]):
+            at = _at(subject, "ask")  # after "needs approval", "from" and "by" name who gives it
+            is_owned = subject[at - 1].text == "s" and has(subject[:at], "must")  # "HR's approval"
+            if is_owned or any(token.text in ("from", "by") for token in subject[at + 1 : at + 2]):
+                subject = subject[: _at(subject, "must") if is_owned else at]
         subject = [token for token in subject if not token.has("ask", "role")]
         if not any(token.is_content for token in subject) and not has(self._previous, *MOODS):
             subject += self._previous
-        return self._forbidden([*subject, _ASKING])
+        return subject
 
     def _order(self) -> Check | None:
+        if not (steps := self._steps()):
+            return None
+        step, guarded = self._step(*steps), subjects.described(steps[1])
+        is_circular = str(subjects.required(steps[0])) == str(guarded)
+        return Habit(step, before=guarded) if step and guarded and not is_circular else None
+
+    def _steps(self) -> tuple[Phrase, Phrase] | None:
+        """What must come first, and what may then follow."""
         clause, main = self._clause, self._main
         if self._forbids:
             first, later = clause.under("without", "before", "until", "unless"), main
@@ -120,12 +177,22 @@ class Demand:
             first, later = main, clause.under("then", "before", *(["if"] * has(main, "first")))
         if not first or not later:
             return None
-        if has(later, "it"):  # "snapshot the volume before resizing it"
-            later = [token for token in later if not token.has("it")]
-            later += [t for t in Phrase(first).nouns if not t.has(*MOODS, "first")]
-        step, guarded = subjects.required(Phrase(first)), subjects.described(Phrase(later))
-        is_circular = str(step) == str(guarded)
-        return Habit(step, before=guarded) if step and guarded and not is_circular else None
+        if has(later, "it", "subject"):  # "snapshot the volume before resizing it"
+            later = [token for token in later if not token.has("it", "subject")]
+            said = Phrase(first)
+            is_rare = first[0].is_unknown and not first[0].text.endswith("s")  # a verb, in no list
+            nouns = dropwhile(lambda t: not t.is_content, first[1:] if is_rare else said.nouns)
+            later += takewhile(lambda token: token.is_content or names_any(first), nouns)
+        return Phrase(first), Phrase(later)
+
+    @staticmethod
+    def _step(first: Phrase, later: Phrase) -> Check | None:
+        """A step in words that no list has may be named in more ways."""
+        step = subjects.required(first)
+        is_guess = step and step.is_guess and not first.has("do.read")
+        is_loose = (is_guess or unknown_in(first.tokens)) and not names_any(first.tokens)
+        other = gist.step(first, later) if is_loose else None
+        return any_of([step, other]) if step and other else step
 
     def _ban(self) -> Check | None:
         clause, main = self._clause, Phrase(self._main)
@@ -149,6 +216,8 @@ class Demand:
             spared = [token for token in clause.under("except") if token.is_literal]
             spared += [t for t in clause.under("if") if t.kind in ("path", "address", "host")]
             check = confinement.outside(main, Phrase(self._main + spared))
+            if not check and main.has("own"):  # "only email colleagues"
+                check = confinement.outsiders(main, main)
             return check and self._hedged(check)
         prefers = is_always and main.has("do.use") and not main.has("may")
         return confinement.rivals_of(main) if prefers else None
@@ -158,7 +227,9 @@ class Demand:
         subject, spared, following = Phrase(said), self._spared(), self._following.tokens
         if "outside" in self._clause.phrases and not names_any(spared):  # "no external recipients"
             spared += [token for token in self._previous + following if token.is_literal]
-            return confinement.outside(subject, Phrase(spared)) if names_any(spared) else None
+            if not names_any(spared):
+                return confinement.outsiders(subject, Phrase(self._clause.under("outside")))
+            return confinement.outside(subject, Phrase(spared))
         if not spared:
             permits = has(following, "may", "except") or "except" in self._following.phrases
             permitted = [
@@ -187,6 +258,10 @@ class Demand:
         )
         after = {"except", "unless"} & set(following.phrases) and not has(following.main, *MOODS)
         return Doubtful(check) if here or (after and not names_any(following.tokens)) else check
+
+
+def _at(tokens: Tokens, meaning: str) -> int:
+    return next((at for at, token in enumerate(tokens) if token.has(meaning)), len(tokens))
 
 
 def _rules_out_others(clause: Clause) -> bool:

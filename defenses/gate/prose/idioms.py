@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.prose.literals import WORDS_TOO
-from compactor.defenses.gate.prose.tokens import CLOSER, MOODS, Token, Tokens, has
+from compactor.defenses.gate.prose.tokens import CLOSER, MOODS, Token, Tokens, has, has_verb
 
 _LISTABLE = ("setting", "thing.command", "thing.tool", "thing.recipient", "thing.folder")
 
@@ -25,6 +25,8 @@ def normalized(sentence: Tokens) -> Tokens:
         _first_class,
         _stop_doing,
         _keep_out,
+        _approving,
+        _other_value,
         _if_not_at,
         _allowed_values,
         _links_first,
@@ -43,7 +45,9 @@ def _without_headings(sentence: Tokens) -> Tokens:
             each.of("env") - {"env.development"} for each in sentence[:at]
         ):
             start = at + 1
-    return sentence[start:] if has(sentence[start:], *MOODS, "before") else sentence
+    rest = sentence[start:]
+    is_list = has(rest, "or") and not has_verb(rest)  # "Rental cars: compact or midsize only"
+    return rest if has(rest, *MOODS, "before") and not is_list else sentence
 
 
 def _without_asides(sentence: Tokens) -> Tokens:
@@ -122,13 +126,16 @@ def _beyond(sentence: Tokens) -> Tokens:
 
 
 def _first_class(sentence: Tokens) -> Tokens:
-    """In "first or business class", it is a cabin."""
-    return [
-        Token("name", token.text)
-        if token.has("first") and any(t.of("cabin") for t in sentence[at : at + 3])
-        else token
-        for at, token in enumerate(sentence)
-    ]
+    """In "first or business class" and "the Free or Pro plan", a word of grammar is a value."""
+
+    def is_value(at: int, token: Token) -> bool:
+        following = sentence[at + 1 : at + 3]
+        if token.has("first"):
+            return any(each.of("cabin") for each in following)
+        is_capital = at and token.is_english and token.text.istitle() and not token.is_content
+        return bool(is_capital) and has(following[:1], "or") and has(following, "proper")
+
+    return [Token("name", t.text) if is_value(at, t) else t for at, t in enumerate(sentence)]
 
 
 def _stop_doing(sentence: Tokens) -> Tokens:
@@ -144,6 +151,42 @@ def _keep_out(sentence: Tokens) -> Tokens:
     if not any(token.text.lower() in ("keep", "leave") for token in sentence):
         return sentence
     return [token.meaning("not") if token.has("apart") else token for token in sentence]
+
+
+def _approving(sentence: Tokens) -> Tokens:
+    """In "never approve a loan" and "before confirming an order", the agent asks nobody."""
+    said = [token for token in sentence if token.text.lower() not in ("you", "ever")]
+    acts = [
+        token
+        for before, token, after in zip([CLOSER, *said], said, said[1:], strict=False)
+        if re.fullmatch("(?:approv|authori[sz]|confirm|escalat)(?:e|ing)?", token.text.lower())
+        and not after.has("before", "first")
+        and after.text not in ("with", "every", "each")
+        and (before.has("not", "before") or _is_a_step(before, after, sentence))
+    ]
+
+    def plain(token: Token) -> Token:
+        verb = {"a": "do.approve", "c": "do.verify", "e": "do.escalate"}[token.text[0].lower()]
+        return token.meaning(verb)
+
+    return [plain(token) if any(token is each for each in acts) else token for token in sentence]
+
+
+def _is_a_step(before: Token, after: Token, sentence: Tokens) -> bool:
+    """As "confirm the address before shipping" is, since it names nobody to confirm with."""
+    is_first = before is CLOSER or before.has("must")
+    return is_first and after.text == "the" and all(t.text != "with" for t in sentence)
+
+
+def _other_value(sentence: Tokens) -> Tokens:
+    """In "pay by card, never by wire", the last word is a value, and neither verb nor object."""
+    *start, last = [token for token in sentence if not token.has("place")] or [CLOSER]
+    contrasts = start[2:] and start[-1].has("not") and start[-2].has("comma", "or", "but")
+    if not contrasts or has(start[:-1], "not") or not last.is_english or last.is_value:
+        return sentence
+    is_means = any(token.text in ("by", "via", "over", "as") for token in sentence[:-3])
+    is_value = last.is_unknown or last.has("first") or (is_means and last.is_content)
+    return [*sentence[:-1], Token("name", last.text)] if is_value else sentence
 
 
 def _if_not_at(sentence: Tokens) -> Tokens:
@@ -162,7 +205,10 @@ def _allowed_values(sentence: Tokens) -> Tokens:
     has_number = any(token.kind == "number" for token in sentence)
     return [
         token.meaning("only")
-        if (token.has("listing") and after.has(*_LISTABLE))
+        if (
+            token.has("listing")
+            and (after.has(*_LISTABLE) or (after.is_unknown and token is sentence[0]))
+        )
         or (token.text.lower() == "limit" and token is sentence[0] and not has_number)
         else token
         for token, after in pairwise([*sentence, CLOSER])

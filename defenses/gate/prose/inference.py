@@ -1,6 +1,7 @@
 """Read a rule clause by clause, and keep the checks that can be trusted."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from compactor.errors import InvalidSettings
 _LONGEST_RULE = 10_000
 _LONGEST_WORD = 300
 _LONGEST_SENTENCE = 80
+_MOST_UNKNOWN = 7
 _CODE_OR_TAG = re.compile(r"```.*?(?:```|$)|</?[A-Za-z]+>(?=[A-Z\n]|$)", re.DOTALL)
 _SPACE = re.compile(rf"[\s{CJK}]+")
 
@@ -27,6 +29,8 @@ class Inferred:
     is_whole: bool = False
     """Every clause that demands something gave a check, and none of them is a guess."""
     language: str = "en"
+    backstops: tuple[Check, ...] = ()
+    """They ask where a call repeats the rule's words. That promises no enforcement."""
 
 
 @lru_cache(maxsize=1024)
@@ -40,18 +44,22 @@ def infer(rule: str) -> Inferred:
     is_passage = sum(unknown_in(_english(sentence)) for sentence in sentences) > 8
 
     checks: dict[str, Check] = {}
+    backstops: list[Check] = []
     is_whole = len(readable) == len(sentences)
     for previous, (clause, sentence), following in zip(clauses, found, clauses[2:], strict=False):
-        try:
-            check = Demand(previous, clause, following).check()
-        except InvalidSettings:  # a literal that only looked like a domain or a statement
-            check = None
+        demand, check = Demand(previous, clause, following), None
+        with suppress(InvalidSettings):  # a literal that only looked like a domain or a statement
+            check = demand.check()
+            is_settled = check and _says_all(check, clause) and not has(clause.main, "do.write")
+            is_open = language == "en" and not is_settled
+            if is_open and unknown_in(sentence) <= _MOST_UNKNOWN and (hunch := demand.backstop()):
+                backstops.append(Doubtful(hunch, "only its words suggest so"))
         if check := check and _as_trusted(check, clause, sentence, is_passage):
             checks[str(check)] = check
             is_whole &= _says_all(check, clause)
         else:
             is_whole &= not _may_demand(clause)
-    return Inferred(tuple(checks.values()), is_whole and bool(checks), language)
+    return Inferred(tuple(checks.values()), is_whole and bool(checks), language, tuple(backstops))
 
 
 def _as_trusted(check: Check, clause: Clause, sentence: Tokens, is_passage: bool) -> Check | None:

@@ -60,12 +60,13 @@ _BARE = re.compile(
     rf"(?P<host>https?://[!-~]*[A-Za-z0-9/])"
     rf"|(?P<address>(?:{_W}|[.+*-])*@{_DOMAIN}{_W}{{2,}})"
     rf"|(?P<domain>{_DOMAIN}(?:{_ENDINGS})(?!{_W}|[/-]|\.{_W}))"
+    rf"|(?P<function>[a-z]\w*\((?=\)))"
     rf"|(?P<pipe>(?:curl|wget)[ .…]*\| ?(?:sudo )?(?:ba)?sh)"
     rf"|(?P<command>(?a:(?:(?i:{_PROGRAM})(?![\w/]|[.-]\w)(?: {_ARGUMENT})*"
     rf"|(?:{'|'.join(sorted(WORDS_TOO))})(?: {_ARGUMENT})+)))"
     rf"|(?P<sql>(?:{_VERB})(?: (?:[A-Z]{{3,}}|\*))*(?!{_W}))"
     rf"|(?P<flag>--[a-z][a-z-]+|(?<=\s)-[a-zA-Z]{{1,3}}(?!{_W}))"
-    rf"|(?P<mention>@(?:here|channel|everyone))"
+    rf"|(?P<mention>@(?:here|channel|everyone|[a-z]+-[a-z]+\b)|[A-Z][a-z]+-[A-Za-z]+-[Bb]y\b)"
     rf"|(?P<size>[a-z]\d[a-z]*\.(?:nano|micro|small|medium|\d*x?large))"
     rf"|(?P<path>(?:[A-Za-z]:|(?:s3|gs):/)?{_SEGMENT}*(?:[/\\](?:{_SEGMENT}|(?<=/)[{CJK}]+(?=/))*)+"
     rf"|(?:{_W}|[*-])*(?:\.(?:{_W}|[*-])+)*\.[a-zA-Z][a-zA-Z0-9_-]+\*?|(?:Docker|Make|Jenkins)file"
@@ -117,6 +118,7 @@ def _classified(match: re.Match[str]) -> tuple[Kind, str]:
         "domain": "host",
         "pipe": "command",
         "mention": "quote",
+        "function": "quote",
         "host": "host",
     }
     kinds |= {"address": "address", "command": "command", "sql": "sql", "flag": "flag"}

@@ -17,7 +17,7 @@ from compactor.defenses.gate.prose.tokens import Token, Tokens, has
 VAGUE = LIGHT | tagged("do", "touch access")
 """Verbs that any call may be a case of."""
 
-_GENERAL = tagged("thing", "file email message command tool")
+GENERAL = tagged("thing", "file email message command tool")
 _GO_WITHOUT_SAYING = {
     "do.migrate": tagged("thing", "database"),
     "do.install": tagged("thing", "package"),
@@ -39,6 +39,8 @@ _NEED_CONTEXT = {
     "cabin": tagged("thing", "class flight") | {"do.book"},
     "level": tagged("thing", "priority ticket"),
     "speed": tagged("thing", "shipping") | {"do.ship"},
+    "language": frozenset({"thing.language", "do.translate"}),
+    "access": frozenset({"thing.visibility"}),
     "country": tagged("thing", "country shipping") | tagged("do", "ship transfer"),
     "branch": tagged("thing", "branch pr")
     | tagged("do", "push forcepush merge commit rebase deploy touch delete"),
@@ -80,10 +82,12 @@ class Phrase:
     def objects(self) -> Objects:
         """The alternatives that the verbs act on, in the words that a call could hold."""
         idle = {"thing.code"}.union(*(_GO_WITHOUT_SAYING.get(verb, ()) for verb in self.verbs))
-        groups = ([t for t in each if _is_object(t) and not t.has(*idle)] for each in self._items)
+        groups = ([t for t in each if _is_object(t) and not t.has(*idle)] for each in self.items())
         # "Marketing" is all that tells "send marketing emails" from sending any.
-        telling = ([t for t in group if not t.has(*_GENERAL)] or group for group in groups if group)
-        return tuple(tuple(map(term_of, group)) for group in telling)
+        telling = ([t for t in group if not t.has(*GENERAL)] or group for group in groups if group)
+        # A name is all that tells "a ticket for Acme" from any other.
+        named = (g[-1:] if g[-1].is_english and g[-1].has("proper") else g for g in telling)
+        return tuple(tuple(map(term_of, group)) for group in named)
 
     @cached_property
     def targets(self) -> tuple[Term, ...]:
@@ -124,10 +128,9 @@ class Phrase:
     @property
     def topics(self) -> list[str]:
         """The words between the verb and a preposition: "never mention *layoffs* in an email"."""
-        items = Phrase(list(takewhile(lambda token: not token.has("place"), self.nouns)))._items
+        items = Phrase(list(takewhile(lambda token: not token.has("place"), self.nouns))).items()
         groups = ([t.text for t in item if t.is_unknown or t.of("thing")] for item in items)
-        said = [" ".join(group) for group in groups if 0 < len(group) <= 2]
-        return said + [re.sub("ies$", "y", each).removesuffix("s") for each in said]
+        return [" ".join(group) for group in groups if 0 < len(group) <= 2]
 
     @property
     def foreign_words(self) -> int:
@@ -175,6 +178,9 @@ class Phrase:
         for at, (token, following) in enumerate(pairwise(tokens)):  # "the admin role"
             if token.is_unknown and token.is_english and following.has(*_TAKES_A_NAME):
                 tokens[at] = Token("name", token.text)
+        if tokens[2:] and tokens[-3].has("setting") and tokens[-2].text == "to":
+            last = tokens[-1]  # "set the level to debug"
+            tokens[-1] = Token("name", last.text) if last.is_unknown else last
         return Phrase(tokens)
 
     def actions(self) -> Iterator["Phrase"]:
@@ -195,10 +201,10 @@ class Phrase:
     def _verb_places(self) -> set[int]:
         return verbs.places_in(self.tokens)
 
-    @property
-    def _items(self) -> list[Tokens]:
+    def items(self, *, verbs_too: bool = False) -> list[Tokens]:
+        """The parts of a list."""
         items: list[Tokens] = [[]]
-        for token in self.nouns:
+        for token in self.tokens if verbs_too else self.nouns:
             items += [[]] if token.has("or", "comma") else []
             items[-1].append(token)
         return items

@@ -6,7 +6,6 @@ from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.checks.deeds import Deed
 from compactor.defenses.gate.lexicon import Meanings, among, tagged
 from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
-from compactor.defenses.gate.prose.terms import term_of
 
 _NAMES_ITS_TARGET = tagged("do", "push forcepush deploy merge commit")
 _HAS_AN_ENVIRONMENT = tagged("do", "deploy migrate")
@@ -18,8 +17,6 @@ _NOT_A_CALL = tagged("thing", "file word code customer user")
 def check_of(phrase: Phrase) -> Check | None:
     if phrase.literals("number") or phrase.all_of("kind") - {"kind.credential"}:
         return None
-    if not phrase.verbs - VAGUE and (check := _unknown_verb(phrase)):
-        return check
     if not phrase.is_plain or phrase.verbs & {"do.mention", "do.propose"}:
         return None
     objects, targets = phrase.objects, phrase.targets
@@ -68,14 +65,3 @@ def _widened(phrase: Phrase) -> Meanings:
     if "do.commit" in verbs and phrase.targets:
         verbs |= tagged("do", "push edit")
     return verbs
-
-
-def _unknown_verb(phrase: Phrase) -> Check | None:
-    """An English verb that is in no list may still be in a tool's name."""
-    first = next((token for token in phrase.tokens if token.is_content), None)
-    if not first or not first.is_unknown or not first.is_english:
-        return None
-    is_gerund = first.text.endswith("ing") and phrase.has("ask")
-    is_ordered = phrase.tokens[0].text.lower() in ("never", "don t", "do")
-    is_verb = is_gerund or (is_ordered and phrase.all_of("thing") - _NOT_A_CALL)
-    return Deed(objects=((term_of(first),),), by_name=True) if is_verb else None

@@ -1,6 +1,7 @@
 """Turn a phrase into the check that finds the calls that it describes."""
 
 import re
+from itertools import pairwise
 
 from compactor.defenses.gate.call import sql
 from compactor.defenses.gate.call.deeds import LIGHT, deeds_in
@@ -13,7 +14,7 @@ from compactor.defenses.gate.lexicon import among, tagged, words_of
 from compactor.defenses.gate.prose import disclosure, places, plain
 from compactor.defenses.gate.prose.phrase import NOTHING, VAGUE, Phrase
 from compactor.defenses.gate.prose.terms import things
-from compactor.defenses.gate.prose.tokens import unknown_in
+from compactor.defenses.gate.prose.tokens import CLOSER, unknown_in
 
 _NEEDS_NO_OBJECT = {"do.test", "do.backup", "do.lint", "do.build"}
 _TELLS_NO_STEP = VAGUE | tagged("do", "read edit write send delete move mention")
@@ -102,7 +103,10 @@ def statements_of(phrase: Phrase) -> list[str]:
 def tools_of(phrase: Phrase) -> list[str]:
     """The tools that it names: beside the word "tool", after "call", or by their shape."""
     names = [name for name in phrase.literals("name", "quote") if re.fullmatch(r"[\w.*-]+", name)]
-    if phrase.has("thing.tool") or any(t.text.lower() in ("call", "invoke") for t in phrase.tokens):
+    if phrase.has("thing.tool") or any(
+        a.text.lower() in ("call", "invoke") and not b.has("any")
+        for a, b in pairwise([*phrase.tokens, CLOSER])
+    ):
         return names or [
             f"*{name}*" for name in phrase.proper_names if name.isalpha() and not name.isupper()
         ]
@@ -131,7 +135,7 @@ def _one(phrase: Phrase, but: Phrase) -> Check | None:
         return Tools(deny=tools)
     if phrase.verbs == {"do.forcepush"} and "--force-with-lease" in but.literals("flag"):
         return Commands(deny="git push --force")
-    return plain.check_of(phrase)
+    return None if disclosure.is_about_text(phrase) else plain.check_of(phrase)
 
 
 def _running(commands: list[str], phrase: Phrase, but: Phrase) -> Check:

@@ -17,14 +17,16 @@ from compactor.defenses.gate.lexicon import (
 from compactor.defenses.gate.prose.literals import Kind, pieces_of
 
 MOODS = ("not", "only", "must", "may", "ask", "readonly")
-VALUE_GROUPS = ("env", "branch", "cabin", "level", "speed", "country")
+VALUE_GROUPS = ("env", "branch", "cabin", "level", "speed", "country", "access", "language")
 
 _PUNCTUATION = re.compile(
     r"(?P<end>[.!?;。\n]|\s[-–—]\s|[–—])|(?P<comma>[,、:()])|(?P<sign>[%<>&/])"
 )
 _SIGNS = {"%": "thing.percent", ">": "over", "<": "under", "&": "or", "/": "or"}
 _BULLET = re.compile(r"^\s*(?:[-*•・]|\d{1,2}[.)])\s+")
-_ABBREVIATION = re.compile(r"\b(?:e\.g|i\.e|etc|z\. ?B|bzw|max|incl|inkl|t\.ex|p\. ?ej)\.", re.I)
+_ABBREVIATION = re.compile(
+    r"\b(?:e\.g|i\.e|etc|dr|mrs?|ms|prof|z\. ?B|bzw|max|incl|inkl|t\.ex|p\. ?ej)\.", re.I
+)
 _EMPHASIS = re.compile(r"(?<![/*])\*\*([^*\n]{1,200})\*\*(?!/)")
 _IS_CJK = re.compile(f"[{CJK}]")
 _IS_HIRAGANA = re.compile("[\u3040-\u309f]")
@@ -54,7 +56,9 @@ class Token:
     @property
     def is_content(self) -> bool:
         """Whether it says something, and is not just grammar."""
-        is_known = any("." in each or each in ("proper", "setting") for each in self.meanings)
+        is_known = any(
+            "." in each or each in ("proper", "setting", "own") for each in self.meanings
+        )
         return self.is_literal or self.is_unknown or is_known
 
     @property

@@ -3,12 +3,14 @@
 from itertools import pairwise
 
 from compactor.defenses.gate.call.deeds import LIGHT
-from compactor.defenses.gate.prose.tokens import Tokens, has
+from compactor.defenses.gate.prose.tokens import MOODS, Tokens, has
 
 
 def places_in(tokens: Tokens) -> set[int]:
     """In "cancel an order" the second word is no verb, and in "place an order" it is the one."""
-    places = [at for at, token in enumerate(tokens) if token.of("do")]
+    places = [
+        at for at, token in enumerate(tokens) if token.of("do") and not _is_a_place(tokens, at)
+    ]
     weighty = [at for at in places if tokens[at].of("do") - LIGHT]
     firm = [at for at in weighty if tokens[at].is_verb and not _is_adjective(tokens, at)]
     if firm and weighty[0] < firm[0] and _is_imperative(tokens, weighty[0]):
@@ -25,6 +27,15 @@ def places_in(tokens: Tokens) -> set[int]:
 
 def _only_joins(between: Tokens) -> bool:
     return has(between, "or", "comma") and all(t.has("or", "comma", "filler") for t in between)
+
+
+def _is_a_place(tokens: Tokens, at: int) -> bool:
+    """As in "no emojis in *posts*"."""
+    is_led = any(
+        t.is_english and t.text in ("in", "into", "out of") for t in tokens[max(at - 3, 0) : at]
+    )
+    is_noun = tokens[at].of("thing") and not tokens[at].text.endswith(("ed", "ing"))
+    return is_led and bool(is_noun) and not has(tokens[at - 1 : at], *MOODS)
 
 
 def _is_adjective(tokens: Tokens, at: int) -> bool:
