@@ -143,7 +143,8 @@ def in_english(words: tuple[str, ...], languages: tuple[str, ...]) -> tuple[str,
     while at < len(words):
         readings = [lexicon_of(language).read(words, at) for language in languages]
         meanings, length = next((each for each in readings if each[0]), (_NOTHING, 1))
-        is_foreign = len(words[at]) < 3 or not lexicon_of("en").read(words, at)[0]
+        is_key = len(words[at]) > 5 and among(meanings, "key")  # `importe` is no import
+        is_foreign = is_key or len(words[at]) < 3 or not lexicon_of("en").read(words, at)[0]
         groups = (among(meanings, group) for group in ("key", "thing", "do"))
         chosen = next(filter(None, groups), None) if is_foreign else None
         if chosen and not among(meanings, "key") and len(among(meanings, "do")) == 1:

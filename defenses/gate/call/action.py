@@ -80,7 +80,10 @@ class Action:
     @cached_property
     def options(self) -> list[Field]:
         """The settings of a few words that say what is to be, and not what was."""
-        short = [f for f in self.settings if f.text and f.text.count(" ") < 4]
+        short = [
+            f for f in self.data if not f.is_prose and f.text[:_LONGEST_SETTING].count(" ") < 4
+        ]
+        short = [f for f in short if 0 < len(f.text) < _LONGEST_SETTING]
         short += [f for f in self.data if f.name == "reason" and f.text.isidentifier()]
         return [f for f in short if f.words[0] not in ("old", "current", "query")]
 
@@ -95,6 +98,7 @@ class Action:
         """What its name, or an argument such as `action`, says that it does and to what."""
         chosen = (f.text for f in self.options if f.name in deeds.CHOOSING_KEYS)
         joined = {stem(a + b) for a, b in pairwise(self._name)}  # `sub_agent`
+        joined.add(stem("".join(self._name)))
         said = self.name_senses.union(joined, *(senses_of(words_of(text)) for text in chosen))
         return said - among(said, "do") | self.deeds
 

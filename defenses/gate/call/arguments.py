@@ -89,7 +89,7 @@ class Field:
     def kind(self) -> frozenset[str]:
         """The senses of the word that says what it holds: "project" in `project.key`."""
         name = self.words
-        if name[-1] in ("name", "id", "code", "type", "key", "value"):
+        if name[-1] in ("name", "id", "code", "type", "key", "value", "method", "mode"):
             name = name[:-1] or words_of("".join(self.keys[-2:-1]))
         return senses_of(name[-1:]) | senses_of(self.words[-1:])
 

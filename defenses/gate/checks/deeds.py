@@ -32,7 +32,7 @@ class Term:
             return len(words := words_of(value)) <= 2 and self.is_in(senses_of(words))
         ours, theirs = words_of(self.text), words_of(value)
         is_name = self.text[0].isupper() and (ours == theirs[: len(ours)] or ours[1:] == theirs)
-        return is_name or stem(spelling(self.text)) == stem(spelling(value))
+        return bool(theirs) and (is_name or stem(spelling(self.text)) == stem(spelling(value)))
 
     def names(self, value: str) -> bool:
         pattern = _plain(self.text) + ("*" if self.text.endswith(("/", "-")) else "")
@@ -60,7 +60,9 @@ class Deed(Check):
     def find(self, action: Action) -> Finding | None:
         verbs = covered_by(self.verbs)
         acts = action.acts
-        found = (self._in(act) for act in acts.items if not verbs or verbs & act.deeds)
+        # With no verb, an argument's name is enough: `add_comment(ticket_id=1)` is about a ticket.
+        more = action.labels if self.objects and not verbs and not self.by_name else frozenset()
+        found = (self._in(act, more) for act in acts.items if not verbs or verbs & act.deeds)
         if finding := firmest(found):
             return finding
         return Finding(acts.doubt.text, sure=False) if acts.doubt and verbs else None
@@ -70,8 +72,8 @@ class Deed(Check):
         is_known = all(term.senses for term in self.targets)
         return not is_known or bool(self.objects)
 
-    def _in(self, act: Act) -> Finding | None:
-        senses = act.name_senses if self.by_name else act.senses
+    def _in(self, act: Act, more: frozenset[str]) -> Finding | None:
+        senses = act.name_senses if self.by_name else act.senses | more
         matches = [[term.is_in(senses) for term in terms] for terms in self.objects]
         if matches and not any(found[-1] or 2 * sum(found) >= len(found) for found in matches):
             return None

@@ -48,7 +48,7 @@ class Echo(Check):
             return False
         if isinstance(self.verb, Term):
             has_head = has_all or any(term.is_in(own) for term in (nouns[-1], *self.qualifiers))
-            is_rare = not among(self.verb.senses, "do")
+            is_rare = not among(self.verb.senses, "do") and "do.read" not in self.said
             return self.verb.is_in(own) and (has_head or (is_rare and says_no_more))
         may_make = deeds & (_MAKES | self.said) or not (others and (deeds or LIGHT & self.said))
         if self.verb == "make" and not may_make:
@@ -57,6 +57,7 @@ class Echo(Check):
             is_edit = "do.edit" in deeds and self.verb == "change"
             return has_all and (is_edit or any(term.is_in(own) for term in nouns))
         # "Market" is missing from `place_order(type="limit")`, and only unsaid in `place_order()`.
+        says_no_more &= len(action.name_parts) > 1
         return has_all or (says_no_more and not any("setting" in f.kind for f in action.options))
 
     @property
@@ -120,7 +121,9 @@ class Option(Check):
         does_else = self.verbs and action.deeds - LIGHT and self.verbs.isdisjoint(action.deeds)
         if does_else and not (is_topic and "do.edit" in action.deeds):
             return None
-        named = [field for field in fields if not self.keys.isdisjoint(field.kind)]
+        if not (is_topic or self.is_firm or not self.is_allowed or self._has_name):
+            return None  # "use type hints" is not about every `type`
+        named = [field for field in fields if self.keys & field.kind or self._is_switch(field)]
         if not self.is_allowed:
             settings = [field for field in fields if "setting" in field.kind]
             suspects = fields if is_topic or not self.topic else settings + named
@@ -131,14 +134,24 @@ class Option(Check):
             found = [f for f in suspects if settled <= {f.name} and self._is_other(f)]
         return firmest(Finding(f"{f.label} is {shown(f.text)}, which is a {self}") for f in found)
 
+    @property
+    def _has_name(self) -> bool:
+        return not all(term.exact and re.fullmatch("[a-z ]+", term.text) for term in self.values)
+
     def _holds(self, field: Field) -> bool:
-        if field.text in ("true", "false"):  # `private=true`
-            return field.text == "true" and any(t.is_in(field.kind) for t in self.values)
+        if field.text in ("true", "false"):
+            return self._is_switch(field) and (field.text == "false") == ("false" in self.said)
         return any(term.is_value_of(field.text) for term in self.values)
+
+    def _is_switch(self, field: Field) -> bool:
+        """Whether the value is the argument's name, as in `private=true`."""
+        return field.text in ("true", "false") and any(
+            t.is_value_of(field.name) for t in self.values
+        )
 
     def _is_other(self, field: Field) -> bool:
         if field.text in ("true", "false"):
-            return field.text == "false" and any(t.is_in(field.kind) for t in self.values)
+            return self._is_switch(field) and not self._holds(field)
         if self._holds(field) or spelling(field.text) in self.said:
             return False
         has_digit = {bool(re.search(r"\d", term.text)) for term in self.values}

@@ -74,12 +74,16 @@ def _opens_clause(current: Tokens, piece: Tokens, ends_in_list: bool) -> bool:
     clause = _clause(current)
     if not words or words[0].has(*LINKS) or not clause.has_begun:
         return False
+    if piece[0].text == ")" and not has(clause.main, "not", "only", "may"):
+        return False  # "card numbers (even partial ones) may not be logged"
     if has(piece[:2], "but"):
         return has(piece, *MOODS) or has_verb(piece)
     if has(piece, "not") and (opens := _denies_anew(clause, piece, words[0])) is not None:
         return opens
     if not has(clause.main, *MOODS) or (has(clause.main, "ask") and not has_verb(current)):
         return False
+    if piece[0].has("or") and piece[-1].has("only") and not has_verb(piece):
+        return False  # "to a.com and its subdomains only"
     if has(piece, *MOODS):
         return not (clause.phrases and piece[0].has("or"))
     # "Don't push to main, open a pull request" gives advice. "Don't push, merge or tag" lists.
@@ -145,6 +149,7 @@ def _ends_phrase(clause: Clause, link: str, token: Token, following: Token) -> b
 def _part_two_actions(clause: Clause) -> None:
     """With no comma, "before each commit run the tests" leaves both actions in one phrase."""
     says_something = any(t.is_literal or t.of("thing") or t.of("do") - LIGHT for t in clause.main)
+    says_something |= any(token.is_unknown and token.is_english for token in clause.main)
     before = [] if says_something or has(clause.main, "ask") else clause.under("before")
     for end, token in enumerate(before, start=1):
         if has_verb([token]):

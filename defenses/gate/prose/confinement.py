@@ -52,6 +52,8 @@ def is_universal(phrase: Phrase) -> bool:
     if phrase.paths or phrase.literals("address", "host"):
         nouns = [token for token in phrase.nouns if token.is_unknown or token.of("thing")]
         is_general = all(token.has(*_GENERAL) or token.text in phrase.paths for token in nouns)
+        is_said = any(token.text in ("be", "within", "inside") for token in phrase.tokens)
+        is_general |= is_said and not phrase.paths and unknown_in(phrase.tokens) <= 2
         is_domain = all(text.startswith("@") for text in phrase.literals("address"))
         return phrase.has("place", "any") and is_domain and is_general
     settled = phrase.settled()
@@ -127,7 +129,7 @@ def _by_values(scope: Phrase, allowed: Phrase) -> Iterator[Check]:
     ):
         runs = gist.values_in(allowed.tokens)
         values, terms = [t for run in runs for t in run], tuple(map(gist.value_of, runs))
-    verbs = scope.verbs - VAGUE - {"do.write", "do.edit"}
+    verbs = scope.verbs.difference(VAGUE, {"do.write", "do.edit"}, *(t.meanings for t in settings))
     keys = {sense for token in settings for sense in term_of(token).senses}
     keys |= {key for term in terms for key in keys_for(term)}
     keys = keys or {_KEY_BY_VERB[verb] for verb in verbs if verb in _KEY_BY_VERB}

@@ -1,14 +1,15 @@
 """Decide what one clause asks for: a limit, leave, an order of steps, a ban or a confinement."""
 
+from collections.abc import Callable
 from itertools import dropwhile, takewhile
 
 from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.checks.loose import Doubtful, Habit
-from compactor.defenses.gate.checks.steps import Approval, any_of
+from compactor.defenses.gate.checks.steps import All, Approval, any_of
 from compactor.defenses.gate.lexicon import tagged
 from compactor.defenses.gate.prose import confinement, disclosure, gist, limits, queries, subjects
 from compactor.defenses.gate.prose.clauses import Clause
-from compactor.defenses.gate.prose.phrase import Phrase
+from compactor.defenses.gate.prose.phrase import GENERAL, VAGUE, Phrase
 from compactor.defenses.gate.prose.tokens import (
     MOODS,
     Token,
@@ -22,6 +23,7 @@ from compactor.defenses.gate.prose.tokens import (
 _BOUNDS = ("over", "under", "limit", "atleast")
 _MOST_UNKNOWN = 4
 _ON_FILES = tagged("do", "edit write delete move read touch create")
+_ONLY = Token("stop", "", frozenset({"only"}))
 _ASKING = Token("stop", "", frozenset({"ask"}))
 """Marks a subject as one that only asks, and so may be read more widely."""
 
@@ -53,33 +55,47 @@ class Demand:
         """What the clause's own words suggest, for the calls that its check may miss."""
         clause, main = self._clause, Phrase(self._main)
         is_limit = main.has(*_BOUNDS) and main.literals("number")
-        if clause.under("except") and main.has("may", "any") and not self._forbids:
-            return gist.option(Phrase(self._main + clause.under("except")), is_allowed=False)
-        if is_limit or has(clause.tokens, "time", "outside") or self._spared():
+        if is_limit:
+            return self._limit(limits.counted)
+        if excepted := self._excepted():
+            return gist.option(excepted, is_allowed=False)
+        if has(clause.tokens, "time", "outside") or self._spared():
             return None
         if _rules_out_others(clause):
             return None
         if _rules_out_others(self._following):  # "use Haiku, and no other model"
-            main = Phrase(self._main + [t for t in self._following.main if t.has("setting")])
+            main = Phrase(
+                self._main + [t for t in self._following.main if t.has("setting")] + [_ONLY]
+            )
         if main.has("ask") or (has(clause.tokens, "ask") and (self._forbids or self._confines)):
             subject = self._subject_of_leave()
             check = subject and not self._confines_to_names() and gist.described(Phrase(subject))
             return Approval(check) if check else None
         if steps := self._steps():
-            first, later = steps
-            guarded = list(filter(None, [subjects.described(later), gist.described(later)]))
-            step = self._step(first, later) or gist.step(first, later)
-            return Habit(step, before=guarded) if step and guarded else None
-        if clause.under("if", "before", "after", "instead") or (
-            main.has("may") and not main.has("not", "only")
-        ):
+            return self._suggested_order(*steps)
+        if clause.under("before", "after", "instead"):
             return None
         if (self._forbids and not main.has("only")) or main.has("readonly"):
-            if disclosure.check_of(main) or disclosure.is_about_text(main):
-                return disclosure.suggested_by(main) or gist.option(main, is_allowed=False)
-            found = list(filter(None, [disclosure.suggested_by(main), gist.described(main)]))
-            return any_of(found) if found else None
-        return gist.option(main, is_allowed=True)
+            return None if clause.under("if") else _suggested_ban(main)
+        occasion = clause.under("if")  # "always squash when merging"
+        is_plain = len(occasion) <= 3 and has_verb(occasion) and not names_any(occasion)
+        if (main.has("may") and not main.has("only")) or (occasion and not is_plain):
+            return None
+        check = gist.option(main, is_allowed=True)
+        scope = occasion and gist.described(Phrase(occasion))
+        return (All(check, scope) if check and scope else None) if occasion else check
+
+    def _suggested_order(self, first: Phrase, later: Phrase) -> Check | None:
+        """A step that no tool may be named for must not hold up every edit and command."""
+        step = self._step(first, later)
+        words = [t for t in later.tokens if t.is_content and not t.has(*GENERAL, "thing.code")]
+        if not step and not all(
+            t.is_verb and t.has(*VAGUE, *_ON_FILES - {"do.delete"}) for t in words
+        ):
+            step = gist.step(first, later)
+        known = None if "do.read" in later.verbs else subjects.described(later)
+        guarded = list(filter(None, [known, gist.described(later)]))
+        return Habit(step, before=guarded) if step and guarded else None
 
     def _confines_to_names(self) -> bool:
         return self._confines and names_any(self._main)
@@ -112,7 +128,7 @@ class Demand:
                 return [t for t in previous.tokens if t.is_literal or t.has("thing.table")]
         return []
 
-    def _limit(self) -> Check | None:
+    def _limit(self, over: Callable[[Phrase, bool], Check | None] = limits.over) -> Check | None:
         said = Phrase(self._clause.tokens)
         asks = said.has("ask", "role") or (has(self._following.tokens, "ask") and not self._forbids)
         stays_under = said.has("under") and (asks or (said.has(*MOODS) and not self._forbids))
@@ -123,7 +139,7 @@ class Demand:
         goes_over = said.has("over", "atleast") and (asks or self._forbids)
         if not (said.has("limit") or stays_under or goes_over):
             return None
-        check = limits.over(said, inclusive=not said.has("limit", "over"))
+        check = over(said, not said.has("limit", "over"))
         # "You may refund up to $50" does not say what happens above that.
         if check and (asks or (said.has("may") and not self._forbids and not self._confines)):
             return Approval(check)
@@ -189,7 +205,7 @@ class Demand:
     def _step(first: Phrase, later: Phrase) -> Check | None:
         """A step in words that no list has may be named in more ways."""
         step = subjects.required(first)
-        is_guess = step and step.is_guess and not first.has("do.read")
+        is_guess = step and step.is_guess and first.verbs != {"do.read"}
         is_loose = (is_guess or unknown_in(first.tokens)) and not names_any(first.tokens)
         other = gist.step(first, later) if is_loose else None
         return any_of([step, other]) if step and other else step
@@ -205,9 +221,17 @@ class Demand:
                 return None  # it holds at times that a call does not show
             check = self._forbidden(self._main + clause.under("if"))
             return check and self._hedged(check)
-        if clause.under("except") and main.has("may", "any") and not names_any(self._main):
-            return subjects.described(Phrase(self._main + clause.under("except")))
+        if excepted := self._excepted():
+            return subjects.described(excepted)
         return None
+
+    def _excepted(self) -> Phrase | None:
+        """What "email anyone except Ann" forbids."""
+        main, excepted = self._main, self._clause.under("except")
+        is_open = has(main, "may", "any") or any(token.text == "anyone" for token in main)
+        if not excepted or not is_open or has(main, "not", "only", "must"):
+            return None
+        return Phrase([t for t in main if not t.is_literal and not t.is_value] + excepted)
 
     def _confinement(self) -> Check | None:
         clause, main = self._clause, Phrase(self._main)
@@ -258,6 +282,14 @@ class Demand:
         )
         after = {"except", "unless"} & set(following.phrases) and not has(following.main, *MOODS)
         return Doubtful(check) if here or (after and not names_any(following.tokens)) else check
+
+
+def _suggested_ban(phrase: Phrase) -> Check | None:
+    content = disclosure.suggested_by(phrase)
+    if disclosure.check_of(phrase) or disclosure.is_about_text(phrase):
+        return content or gist.option(phrase, is_allowed=False)
+    found = list(filter(None, [content, gist.described(phrase)]))
+    return any_of(found) if found else None
 
 
 def _at(tokens: Tokens, meaning: str) -> int:

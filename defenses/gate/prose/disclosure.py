@@ -28,7 +28,7 @@ def check_of(phrase: Phrase) -> Check | None:
     what, where = _parted(phrase.tokens)
     verbs = (Phrase(what) if where and not has(where, "do.mention") else phrase).verbs
     is_about_writing = not verbs or verbs & _WRITES_OUT or phrase.has("thing.word")
-    if not is_about_writing or "do.read" in verbs:
+    if not (is_about_writing or (where and has(what, "do.mention"))) or "do.read" in verbs:
         return None
     said = Phrase(what)
     kinds = sorted(k.removeprefix("kind.") for k in said.all_of("kind") or phrase.all_of("kind"))
@@ -51,14 +51,16 @@ def suggested_by(phrase: Phrase) -> Check | None:
         said.verbs and said.verbs.isdisjoint(_WRITES_OUT | _SHOWS)
     ):
         return None
-    is_text = has(where, *_TEXTS, *places.SPEAKS, "thing.social") or _part(where)
+    is_text = has(where, *_TEXTS, *places.SPEAKS, "thing.social", "thing.site")
+    is_text = is_text or bool(_part(where))
     is_text = is_text or phrase.has("do.mention", "do.share") or what[:1] != phrase.tokens[:1]
     kinds = [kind.removeprefix("kind.") for kind in sorted(said.all_of("kind"))]
     words = [t for t in what if t.is_content and not t.is_verb and stem(t.text) not in _FACTS]
     sums = [_singular(token.text) for token in what if stem(token.text.lower()) in _MONEY]
     kinds += ["money"] if sums else []
     numbers = [token.text for token in what if re.search(r"\d{3}", token.text)]
-    names = said.literals("quote", "name", "command") + numbers or said.proper_names
+    names = said.literals("quote", "name", "command") + numbers
+    names = names or Phrase([token for token in what if not token.of("kind")]).proper_names
     runs = (list(run) for is_word, run in groupby(what, words.__contains__) if is_word)
     rare = [run[-1].text for run in runs if run[-1].is_unknown or run[-1].of("env")]
     texts = names or ([] if kinds else list(map(_singular, rare)))

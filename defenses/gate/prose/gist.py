@@ -9,7 +9,7 @@ from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.checks.deeds import Term
 from compactor.defenses.gate.checks.echoes import Echo, Manner, Option, Step
 from compactor.defenses.gate.checks.steps import any_of
-from compactor.defenses.gate.lexicon import kin_of, tagged, words_of
+from compactor.defenses.gate.lexicon import among, kin_of, tagged, words_of
 from compactor.defenses.gate.prose.literals import Kind
 from compactor.defenses.gate.prose.phrase import GENERAL, VAGUE, Phrase
 from compactor.defenses.gate.prose.terms import keys_for, spellings_in, term_of
@@ -34,9 +34,12 @@ def described(phrase: Phrase) -> Check | None:
 
 def step(first: Phrase, later: Phrase) -> Check | None:
     """By the words that tell it from what follows: "scan" and "viruses", but not "uploads"."""
+    if first.has("mental"):
+        return None
     shared = _senses(later.tokens) - LIGHT
     words = [t for t in first.tokens if t.is_content and _term(t).senses.isdisjoint(shared)]
     telling = [t for t in words if not t.has(*VAGUE, "do.verify", "do.read") or t.of("thing")]
+    telling += [b for a, b in pairwise(first.tokens) if a.text == "a" and b.has("do.read")]
     purpose = [after for token, after in pairwise(first.tokens) if token.text == "for"]
     if telling and _is_verb(telling[0], first.tokens) and telling[0] is words[0]:
         telling = [telling[0], *(t for t in telling[1:] if t in purpose or t.is_unknown)]
@@ -46,9 +49,7 @@ def step(first: Phrase, later: Phrase) -> Check | None:
     terms += [Term(t.text, kin_of(t.text)) for t in verbs if t.text.lower() != "check" or not terms]
     if not telling and verbs:
         terms += [Term("read", tagged("do", "read verify"))]
-    changes = first.verbs - VAGUE - tagged("do", "read verify") and not first.has(
-        "do.read", "do.verify"
-    )
+    changes = first.verbs - tagged("do", "run use access") and not first.has("do.read", "do.verify")
     return Step(tuple(terms), lookups_too=not changes) if terms else None
 
 
@@ -56,7 +57,7 @@ def option(phrase: Phrase, *, is_allowed: bool) -> Check | None:
     """The calls with a value that the phrase names, or if it `is_allowed`, with any other."""
     tokens = phrase.tokens
     values = values_in(tokens)
-    if not values or phrase.literals(*_PARSED):
+    if not values or phrase.literals(*_PARSED) or phrase.tables:
         return None
     terms = tuple(map(value_of, values))
     rest = Phrase([token for token in tokens if not any(token in value for value in values)])
@@ -67,13 +68,14 @@ def option(phrase: Phrase, *, is_allowed: bool) -> Check | None:
     edges += [b for a, b in pairwise(tokens) if a is values[-1][-1]]
     edges += [a for a, b in pairwise(tokens) if b is values[0][0] and b.kind == "number"]
     hints = [] if is_named else edges + [token for token in rest.tokens if token.is_unknown]
+    telling = [t for t in rest.tokens if t.is_content and not (t.is_verb and t.has(*_GENERIC))]
     return Option(
         terms,
         is_allowed,
-        keys=keys.union(_senses(hints), *(term.senses for term in terms)),
+        keys=keys | _senses(hints),
         is_named=is_named,
         is_firm=phrase.has("only") or len(values) > 1,
-        topic=_senses(rest.tokens) - VAGUE,
+        topic=frozenset().union(*(_term(t, covers=False).senses for t in telling)),
         verbs=covered_by(rest.verbs - _GENERIC - tagged("do", "send read")),
         said=spellings_in(tokens),
     )
@@ -104,6 +106,7 @@ def values_in(tokens: Tokens) -> list[Tokens]:
         or (run[0].kind == "number" and before.is_content)
     ]
     is_set = any(run in led and after.has("setting") for _, run, after in runs)  # "in test mode"
+    led = [run for before, run, _ in runs if before.has("do.use") and run in led] or led
     return marked + [run for run in led[-1:] if run not in marked and (is_set or not marked)]
 
 
@@ -124,6 +127,11 @@ def _kind_of(token: Token) -> str:
 
 def _echoes(tokens: Tokens) -> Iterator[Echo]:
     """One for each verb with each object: "ban or kick members", "delete users or groups"."""
+    for at, (token, verb) in enumerate(pairwise(tokens)):  # "support staff must not ban members"
+        is_active = verb.is_verb and not verb.text.endswith("ed") and not verb.has("do.mention")
+        if token.has("not") and is_active and any(t.is_content for t in tokens[at + 2 :]):
+            tokens = tokens[at:]
+            break
     start = next((at for at, token in enumerate(tokens) if token.is_content), len(tokens))
     if _manner(tokens) == "make" and any(t.text in ("in", "out of") for t in tokens[:start]):
         return  # "keep it out of emails" forbids no email
@@ -150,11 +158,12 @@ def _echoes(tokens: Tokens) -> Iterator[Echo]:
         ):
             verb = words.pop(0)
             verbs = [] if has_object else verbs
-            verbs.append(manner if verb.has(*_GENERIC) else _term(verb))
+            verbs.append(manner if verb.has(*_GENERIC) else _one_sided(verb, without="thing"))
             has_object = False
         words = [token for token in words if not (token.is_verb and token.has(*_GENERIC))]
         words = [token for token in words if not token.has("thing.tool")]
-        if nouns := tuple(map(_term, [t for t in words if not t.has(*GENERAL)] or words)):
+        words = [token for token in words if not token.has(*GENERAL)] or words
+        if nouns := tuple(_one_sided(token, without="do") for token in words):
             has_object = True
             yield from (Echo(each, nouns, qualifiers, said) for each in verbs or [manner])
     if not has_object and not has(tokens, "it", "those", "other"):
@@ -169,7 +178,8 @@ def _starts_anew(words: Tokens, verbs: list[Term | Manner]) -> bool:
 def _manner(tokens: Tokens) -> Manner:
     if has(tokens, "readonly", "do.touch", "do.edit"):
         return "change"
-    return "use" if has(tokens, "do.use", "do.access", "thing.tool") else "make"
+    is_named = all(t.is_literal or t.has("proper") for t in tokens if t.is_content)
+    return "use" if is_named or has(tokens, "do.use", "do.access", "thing.tool") else "make"
 
 
 def _is_verb(token: Token, tokens: Tokens) -> bool:
@@ -177,7 +187,7 @@ def _is_verb(token: Token, tokens: Tokens) -> bool:
     at = next(at for at, each in enumerate(tokens) if each is token)
     if token.text.endswith("ing") or (token.is_verb and not token.text.endswith("s")):
         return token.is_unknown or bool(token.of("do"))
-    if token.is_literal or re.search("[^su]s$", token.text):
+    if token.is_literal or token.has("proper") or re.search("[^su]s$", token.text):
         return False
     is_subject = (
         has(tokens[at:], *MOODS) and not has(tokens[:at], *MOODS) and not has(tokens, "first")
@@ -185,10 +195,19 @@ def _is_verb(token: Token, tokens: Tokens) -> bool:
     return not is_subject and not (at and tokens[at - 1].text.lower() in _BEFORE_A_NOUN)
 
 
-def _term(token: Token) -> Term:
-    verbs = covered_by(token.of("do") - LIGHT - {"do.read"})
-    kin = kin_of(token.text) if token.kind == "word" else kin_of("".join(words_of(token.text)))
-    return Term(token.text, term_of(token).senses | verbs | kin)
+def _term(token: Token, *, covers: bool = True) -> Term:
+    """A name of several words, such as `WebSearch`, counts only as a whole."""
+    verbs = token.of("do") - LIGHT - {"do.read"}
+    is_compound = " " not in token.text and len(words_of(token.text)) > 1
+    senses = frozenset() if is_compound else term_of(token).senses
+    return Term(token.text, senses | kin_of(token.text) | (covered_by(verbs) if covers else verbs))
+
+
+def _one_sided(token: Token, *, without: str) -> Term:
+    """As a verb or as a noun: not every call that sends is a "text", though to text is to send."""
+    term = _term(token)
+    is_both = token.of("thing") and token.of("do") - LIGHT
+    return Term(term.text, term.senses - among(term.senses, without)) if is_both else term
 
 
 def _senses(tokens: Tokens) -> frozenset[str]:

@@ -29,6 +29,7 @@ def normalized(sentence: Tokens) -> Tokens:
         _other_value,
         _if_not_at,
         _allowed_values,
+        _named_argument,
         _links_first,
     ):
         sentence = rewrite(sentence) or sentence
@@ -148,7 +149,7 @@ def _stop_doing(sentence: Tokens) -> Tokens:
 
 def _keep_out(sentence: Tokens) -> Tokens:
     """To "keep secrets out of the logs" is not to put them there."""
-    if not any(token.text.lower() in ("keep", "leave") for token in sentence):
+    if not any(token.text.lower() in ("keep", "kept", "leave", "left") for token in sentence):
         return sentence
     return [token.meaning("not") if token.has("apart") else token for token in sentence]
 
@@ -213,6 +214,25 @@ def _allowed_values(sentence: Tokens) -> Tokens:
         else token
         for token, after in pairwise([*sentence, CLOSER])
     ]
+
+
+def _named_argument(sentence: Tokens) -> Tokens:
+    """In "the `tier` parameter takes `free` only", the first name is no value."""
+    names = [at for at, token in enumerate(sentence) if token.is_value]
+    if len(names) < 2 or sentence[names[0]].kind != "name":
+        return sentence
+    at = names[0]
+    between = {token.text for token in sentence[at + 1 : names[1]]}
+    is_set = between == {"to"} and any(token.text.lower() == "set" for token in sentence[:at])
+    if (
+        not is_set
+        and between.isdisjoint({"parameter", "argument", "field"})
+        and not (at < 2 and "be" in between)
+    ):
+        return sentence
+    key = Token("word", sentence[at].text, frozenset({"setting"}), is_english=True)
+    rest = [t for t in sentence[at + 1 :] if not (t.text in between and t.is_content)]
+    return [*sentence[:at], key, *rest]
 
 
 def _links_first(sentence: Tokens) -> Tokens:

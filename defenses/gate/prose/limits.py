@@ -19,7 +19,7 @@ _PARTS = tagged("thing", "tip night refund discount")
 _CENT = Decimal("0.01")
 
 
-def over(phrase: Phrase, *, inclusive: bool) -> Check | None:
+def over(phrase: Phrase, inclusive: bool) -> Check | None:
     """The calls that pass the phrase's number, or also those that reach it."""
     numbers = [each for text in phrase.literals("number") if (each := money.parse_amount(text))]
     amount = next((each for each in numbers if each.currency), numbers[0] if numbers else None)
@@ -34,6 +34,20 @@ def over(phrase: Phrase, *, inclusive: bool) -> Check | None:
     ceiling = Spending(f"{limit} {amount.written}", frozenset(filter(phrase.has, _PARTS)))
     scope = _scope(verbs, phrase.all_of("thing") & _GOODS)
     return All(ceiling, scope) if scope else ceiling
+
+
+def counted(phrase: Phrase, inclusive: bool) -> Check | None:
+    """As `over`, in any argument that is named by one of the phrase's words."""
+    numbers = [each for text in phrase.literals("number") if (each := money.parse_amount(text))]
+    words = [t for t in phrase.tokens if t.kind == "word" and (t.is_content or t.text == "budget")]
+    if (
+        len(numbers) != 1
+        or not words
+        or numbers[0].currency
+        or has(words, "thing.word", "thing.code")
+    ):
+        return None
+    return Count(numbers[0].value - inclusive, tuple(map(term_of, words)))
 
 
 def _scope(verbs: Meanings, goods: Meanings) -> Check | None:

@@ -103,7 +103,14 @@ class Phrase:
     @cached_property
     def tables(self) -> list[str]:
         named = list(self._names_beside("thing.table"))
-        return named or (self.literals("name") if self.literals("sql") else [])
+        rows = zip(self.tokens, self.tokens[1:], self.tokens[2:], strict=False)
+        named += [
+            c.text
+            for a, b, c in rows
+            if a.kind == "sql" and b.text in ("into", "from") and _may_be_name(c) and not named
+        ]
+        is_about_sql = self.literals("sql") or self.has("thing.row")
+        return named or (self.literals("name") if is_about_sql else [])
 
     @property
     def columns(self) -> list[str]:
@@ -166,9 +173,14 @@ class Phrase:
         is_means = any(token.text in ("with", "using", "via") for token in self.tokens)
         mentions = not is_means and self.verbs - VAGUE - tagged("do", "install delete download")
 
+        lists_tools = self.has("only") and self.has("or") and self.verbs <= LIGHT
+        lists_tools = lists_tools and any("_" in name for name in self.literals("name"))
+
         def settle(token: Token) -> Token:
             if names_branch and not names_other and _BRANCH.fullmatch(token.text):
                 return Token("name", token.text, frozenset({f"branch.{token.text}"}))
+            if token.kind == "command" and " " not in token.text and lists_tools:
+                return Token("name", token.text)
             if token.kind == "command" and " " not in token.text and mentions:
                 return Token("word", token.text, frozenset({"filler"}))
             dropped = () if self.commands else map(token.of, unfounded)

@@ -64,7 +64,8 @@ def _domains(phrase: Phrase, side: Side, but: Phrase) -> Iterator[Check]:
     is_mail = addresses or phrase.has(
         "thing.email", "thing.recipient", "do.cc", "do.write", *SPEAKS - _BROWSES
     )
-    browses = phrase.has("thing.site") or (phrase.verbs & _BROWSES and not is_mail)
+    is_site = phrase.has("thing.site") and not phrase.has("thing.recipient")
+    browses = is_site or (phrase.verbs & _BROWSES and not is_mail)
     if hosts and (browses or not is_mail):
         yield Hosts(**_entries(side, hosts, exempt))
     if addresses or (hosts and not browses):

@@ -54,7 +54,7 @@ def required(phrase: Phrase) -> Check | None:
     )
     words = words or things(phrase.all_of("thing"))
     if verbs - _TELLS_NO_STEP and not (words and "do.read" in verbs):
-        return Deed(verbs - {"do.read"})
+        return Deed(verbs - {"do.read"}, targets=phrase.targets if "do.deploy" in verbs else ())
     is_short = unknown_in(phrase.tokens) <= 2
     return Deed(verbs - {"do.run", "do.use"}, words) if verbs and words and is_short else None
 
@@ -91,7 +91,8 @@ def statements_of(phrase: Phrase) -> list[str]:
             return [f"DROP {kinds[0]}" if verb == "DROP" else verb for verb in exact]
     if phrase.has("destructive") and phrase.has("thing.database"):
         return list(_SQL_BY_VERB["do.delete"])
-    if phrase.has("thing.schema") and phrase.has("do.edit", "do.touch") and not phrase.paths:
+    alters = phrase.has("do.edit", "do.touch") or any(t.text == "DDL" for t in phrase.tokens)
+    if phrase.has("thing.schema") and alters and not phrase.paths:
         return sorted(sql.DEFINITIONS)
     if phrase.columns and phrase.verbs <= {"do.read", "do.access", "do.export"}:
         return [f"SELECT {column}" for column in phrase.columns]
@@ -110,7 +111,7 @@ def tools_of(phrase: Phrase) -> list[str]:
         return names or [
             f"*{name}*" for name in phrase.proper_names if name.isalpha() and not name.isupper()
         ]
-    is_shaped = all(re.match(r"[a-z]\w*(?:_|[a-z][A-Z])", name) for name in names)
+    is_shaped = any(re.match(r"[a-z]\w*(?:_|[a-z][A-Z])", name) for name in names)
     is_called = phrase.verbs <= VAGUE - {"do.create"} and not phrase.has("setting")
     does_so = all(deeds_in(words_of(name)) & phrase.verbs for name in names)
     return names if is_shaped and (is_called or does_so) else []

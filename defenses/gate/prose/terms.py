@@ -30,7 +30,9 @@ def term_of(token: Token) -> Term:
         is_known = values and token.text.isalpha()
         return Term(token.text, values) if is_known else Term(token.text, exact=True)
     meanings = frozenset(m for m in token.meanings if "." in m and not m.startswith("do."))
-    return Term(token.text, meanings if token.is_value else meanings | {*map(stem, words[-1:])})
+    if token.is_value:  # "staging" is not any stage
+        return Term(token.text, meanings - token.of("thing"))
+    return Term(token.text, meanings | {*map(stem, words[-1:])})
 
 
 def keys_for(term: Term) -> Iterator[str]:

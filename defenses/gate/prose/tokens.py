@@ -19,6 +19,7 @@ from compactor.defenses.gate.prose.literals import Kind, pieces_of
 MOODS = ("not", "only", "must", "may", "ask", "readonly")
 VALUE_GROUPS = ("env", "branch", "cabin", "level", "speed", "country", "access", "language")
 
+_CONTENT = ("proper", "setting", "own", "mental")
 _PUNCTUATION = re.compile(
     r"(?P<end>[.!?;。\n]|\s[-–—]\s|[–—])|(?P<comma>[,、:()])|(?P<sign>[%<>&/])"
 )
@@ -28,6 +29,13 @@ _ABBREVIATION = re.compile(
     r"\b(?:e\.g|i\.e|etc|dr|mrs?|ms|prof|z\. ?B|bzw|max|incl|inkl|t\.ex|p\. ?ej)\.", re.I
 )
 _EMPHASIS = re.compile(r"(?<![/*])\*\*([^*\n]{1,200})\*\*(?!/)")
+_PLURAL_INITIALS = re.compile(r"(?<=[A-Z]{2})s\b")
+_ADVERB = re.compile(r"[a-z]+(?:ate|ive|ous|ful|ent|ire|ete|ed|ing)ly")
+_THEN = re.compile(
+    r"(?:[;,.]? (?:and )?only then|; then)"
+    r"|(?<= first),([^.,]{1,60}) (?:second|after(?:wards?)?|later)(?=\.?$)",
+    re.I,
+)
 _IS_CJK = re.compile(f"[{CJK}]")
 _IS_HIRAGANA = re.compile("[\u3040-\u309f]")
 
@@ -56,9 +64,7 @@ class Token:
     @property
     def is_content(self) -> bool:
         """Whether it says something, and is not just grammar."""
-        is_known = any(
-            "." in each or each in ("proper", "setting", "own") for each in self.meanings
-        )
+        is_known = any("." in each or each in _CONTENT for each in self.meanings)
         return self.is_literal or self.is_unknown or is_known
 
     @property
@@ -101,7 +107,7 @@ def names_any(tokens: Sequence[Token]) -> bool:
 def read(text: str) -> tuple[str, list[list[Token]]]:
     """The language of a rule, and its sentences."""
     text = _EMPHASIS.sub(r"\1", unicodedata.normalize("NFKC", text))
-    text = text.replace("w/o ", "without ").replace("non-@", "non @")
+    text = _THEN.sub(r", then\1", text).replace("w/o ", "without ").replace("non-@", "non @")
     pieces = list(pieces_of(_ABBREVIATION.sub(lambda m: m[0].replace(".", ""), _joined(text))))
     lexicon = lexicon_for(" ".join(text for kind, text in pieces if kind == "word"))
     sentences: list[list[Token]] = [[]]
@@ -146,7 +152,7 @@ def _words(text: str, lexicon: Lexicon, continues: bool) -> Iterator[Token]:
 
 def _run(text: str, lexicon: Lexicon, continues: bool) -> Tokens:
     """The words between two marks. `continues` says that they do not start a sentence."""
-    written = WORD.findall(text)
+    written = WORD.findall(_PLURAL_INITIALS.sub("", text))
     words = [word.casefold() for word in written]
     tokens: Tokens = []
     at = 0
@@ -154,7 +160,8 @@ def _run(text: str, lexicon: Lexicon, continues: bool) -> Tokens:
         meanings, length = lexicon.read_in_rule(words, at)
         is_cjk = bool(_IS_CJK.match(words[at]))
         word = ("" if is_cjk else " ").join(written[at : at + length])
-        if not meanings and _IS_HIRAGANA.match(word):  # an ending or a particle
+        is_adverb = lexicon.language == "en" and _ADVERB.fullmatch(word)
+        if not meanings and (is_adverb or _IS_HIRAGANA.match(word)):  # or an ending or a particle
             meanings = frozenset({"filler"})
         is_english = lexicon.language == "en" or (word.isascii() and not lexicon.is_latin)
         token = Token("word", word, meanings, is_english)
