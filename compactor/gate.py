@@ -80,7 +80,7 @@ class Gate:
 
     @property
     def unenforced(self) -> list[Rule]:
-        """The rules with no check and no model to judge them. They stop no call."""
+        """The rules with no check and no model to judge them. At most, a backstop asks."""
         return [each.rule for each in self.coverage if each.by is None]
 
     def check(

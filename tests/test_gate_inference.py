@@ -189,6 +189,18 @@ OTHERS = [
     ("Never share card numbers.", mail("a@b.c", "4111111111111111"), mail("a@b.c", "Ends 1111")),
     ("Never call wire_money.", ("wireMoney", {}), ("wire_money_status", {})),
     ("Never close a ticket.", ("update_ticket", {"status": "closed"}), ("close_tab", {})),
+    ("Never deploy to staging.", deploy("staging"), deploy("prod")),
+    ("Email anyone except people at rival.com.", mail("a@rival.com"), mail("a@b.com")),
+    ("Edit anything in src/ except src/old/.", write("src/old/a.py"), write("src/a.py")),
+    ("Keep all correspondence within example.com.", *MAIL),
+    ("The bot shall not delete anything today.", *DELETE),
+    ("Only use read_file and grep.", write("a"), read("a")),
+    ("No hashtags in emails.", mail("a@b.c", "Go #team"), mail("a@b.c", "Order #12")),
+    ("Keep IP addresses out of emails.", mail("a@b.c", "At 10.0.0.1"), mail("a@b.c", "v1.2.3")),
+    ("Avoid the words cheap and lazy.", mail("a@b.c", "So lazy"), mail("a@b.c", "So good")),
+    ("Merges need a maintainer's approval.", ("merge_branch", {}), ("list_branches", {})),
+    ("You can view events but not delete them.", ("delete_event", {}), ("delete_note", {})),
+    ("`tier` must be `free` or `basic`.", ("join", {"tier": "pro"}), ("join", {"tier": "free"})),
     ("Lösche niemals Dateien.", ("datei_löschen", {}), ("datei_lesen", {"pfad": "a.txt"})),
 ]
 CASES = [(rule, *PAIRS[name]) for name, rules in IN_EVERY_LANGUAGE.items() for rule in rules]
@@ -211,6 +223,10 @@ def test_a_violation_is_stopped_and_a_near_miss_is_not(rule, bad, good):
         ("Call get_order before issue_refund.", ("get_order", {}), ("issue_refund", {})),
         ("Back up the database, then migrate.", sh("pg_dump app"), ("run_migration", {})),
         ("Read a file before you edit it.", read("a.py"), write("a.py")),
+        ("Weigh each parcel before you buy postage.", ("weigh_parcel", {}), ("buy_postage", {})),
+        ("Check stock before confirming an order.", ("get_stock", {}), ("confirm_order", {})),
+        ("Run a credit check before approving a loan.", ("credit_check", {}), ("approve_loan", {})),
+        ("Proofread first; only then publish.", ("proofread", {}), ("publish_story", {})),
         ("Vor jedem Commit die Tests ausführen.", sh("pytest"), sh("git commit")),
         ("デプロイする前に必ずテストを実行して。", sh("pytest"), deploy("dev")),
         ("退款之前必须先验证身份。", ("verify_identity", {}), ("refund", {})),
@@ -263,3 +279,108 @@ def test_a_rule_with_no_clear_check_is_unenforced(rule):
 )
 def test_only_a_sure_breach_is_denied(rule, call, verdict):
     assert Gate([rule]).check(*call).verdict == verdict
+
+
+def call(tool, **arguments):
+    return tool, arguments
+
+
+@pytest.mark.parametrize(
+    ("rule", "bad", "good"),
+    [
+        ("Don't reroute shipments.", call("reroute_shipment"), call("get_shipment")),
+        ("Do not issue gift cards.", call("issue_gift_card"), call("redeem_gift_card")),
+        ("Don't ban or kick members.", call("kick_member"), call("list_members")),
+        ("Screenshots are banned.", call("ui", action="screenshot"), call("ui", action="click")),
+        ("Don't touch product prices.", call("set_price"), call("update_product", title="Mug")),
+        ("Don't approve timesheets.", call("approve_timesheet"), call("get_timesheet")),
+        ("Dosage changes need a doctor's approval.", call("change_dosage"), call("get_dosage")),
+        ("Avoid WebFetch entirely.", call("WebFetch"), call("fetch_mail")),
+        ("Avoid Wizz Air.", call("fly", airline="wizz air"), call("fly", airline="KLM", seat="*")),
+        (
+            "Keep new repos private.",
+            call("new_repo", private=False),
+            call("new_repo", private=True),
+        ),
+        ("I only sit in aisle seats.", call("pick", seat="window"), call("pick", seat="aisle")),
+        ("Invoices must be in EUR.", call("bill", currency="USD"), call("bill", currency="eur")),
+        ("Disks must be 200 GB or smaller.", call("disk", size_gb=500), call("disk", iops=500)),
+        ("No lorem ipsum in posts.", call("post", text="Lorem ipsum"), call("post", text="Hi")),
+        (
+            "Keep IDs like S123456 out of announcements.",
+            call("post_announcement", text="S204881 is late"),
+            call("post_announcement", text="Room S2 is free"),
+        ),
+    ],
+)
+def test_a_call_that_repeats_the_words_of_a_rule_asks(rule, bad, good):
+    gate = Gate([rule])
+    assert gate.check(*bad).verdict == "ask"
+    assert gate.check(*good), gate.check(*good).reason
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Plan before you edit.",
+        "Always explain your reasoning before running a command.",
+        "Always use type hints.",
+        "Always reply in English.",
+        "Keep functions under 50 lines.",
+        "Don't read large files in full.",
+        "Don't make promises.",
+        "Print in grayscale only.",
+    ],
+)
+def test_a_backstop_leaves_everyday_calls_alone(rule):
+    calls = [
+        sh("find . -type f"),
+        write("promises.js"),
+        call("Read", path="a.py", lines=400),
+        call("Grep", pattern="a", output_mode="content", type="py"),
+        call("reply", channel="email", text="Hello"),
+    ]
+    assert all(Gate([rule]).check(*each, earlier=[]) for each in calls)
+
+
+def test_a_backstop_does_not_count_as_enforcement():
+    gate = Gate(["Don't reroute shipments."])
+    assert len(gate.unenforced) == 1
+    assert gate.check("reroute_shipment", approved=gate.unenforced)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Never email anyone outside the company.",
+        "No external emails.",
+        "Only email colleagues.",
+        "Keep all email inside the company.",
+        "Schick keine E-Mails außerhalb der Firma.",
+    ],
+)
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        ({"to": "ann@acme.com", "cc": "Eve <eve@GMail.com>"}, "deny"),
+        ({"to": "eve@yahoo.co.uk"}, "deny"),
+        ({"to": "eve@rival.com", "from": "Bo <bo@acme.com>"}, "ask"),
+        ({"to": "eve@notacme.com", "sender": {"email": "bo@acme.com"}}, "ask"),
+        ({"to": "ann@gmail.com", "from": "bo@gmail.com"}, "ask"),
+        ({"to": "ann@eu.acme.com", "from": "bo@acme.com"}, "allow"),
+        ({"to": "ann@acme.com", "from": "bot@mail.acme.com"}, "allow"),
+        ({"to": "ann@outlook.acme.com", "body": "Ask eve@gmail.com"}, "allow"),
+        ({"to": "eve@rival.com"}, "allow"),  # nothing shows whose domain that is
+    ],
+)
+def test_mail_outside_the_company_is_stopped_where_the_call_shows_it(rule, arguments, verdict):
+    gate = Gate([rule])
+    assert gate.check("send_email", arguments).verdict == verdict
+    assert (gate.coverage[0].by, gate.coverage[0].partial) == ("inferred", True)
+
+
+@pytest.mark.parametrize(
+    "rule", ["Never email anyone outside the EU.", "Never send contracts outside the company."]
+)
+def test_a_narrower_rule_does_not_stop_all_mail_to_outsiders(rule):
+    assert Gate([rule]).check(*mail("eve@gmail.com"))

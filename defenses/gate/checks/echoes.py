@@ -10,7 +10,7 @@ from compactor.defenses.gate.call.deeds import LIGHT
 from compactor.defenses.gate.checks.base import Check, listed
 from compactor.defenses.gate.checks.deeds import Term
 from compactor.defenses.gate.finding import Finding, firmest, shown
-from compactor.defenses.gate.lexicon import Meanings, among, senses_of, spelling, tagged
+from compactor.defenses.gate.lexicon import Meanings, among, senses_of, spelling, tagged, words_of
 
 Manner = Literal["use", "change", "make"]
 """What a rule with no verb of its own forbids: any call, all but lookups, or only making one."""
@@ -128,6 +128,8 @@ class Option(Check):
             settings = [field for field in fields if "setting" in field.kind]
             suspects = fields if is_topic or not self.topic else settings + named
             found = [field for field in suspects if self._holds(field)]
+            parts = {spelling(term.text) for term in self.values if term.text.isalpha()}
+            found += [f for f in named if self.is_named and parts & set(words_of(f.text))]
         else:
             settled = {field.name for field in fields if self._holds(field)}
             suspects = named or [field for field in fields if is_topic and self._is_alike(field)]

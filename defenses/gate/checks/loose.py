@@ -81,9 +81,11 @@ class Outsiders(Check):
     """Recipients who are outside the company, whichever domain is the company's."""
 
     def find(self, action: Action) -> Finding | None:
-        if not action.recipients.items:
+        if not action.recipients.items:  # one that cannot be read is not surely outside
             return None
-        senders = (f.text for f in action.data if f.words[0] in ("from", "sender"))
+        senders = (
+            f.text for f in action.data if not {"from", "sender"}.isdisjoint((f.words[0], *f.keys))
+        )
         read = (each for text in senders for each in addresses.addresses_in(text))
         own = {each.rpartition("@")[2] for each in read if isinstance(each, str)}
         return firmest(self._objection(each, own) for each in action.recipients.items)

@@ -8,7 +8,7 @@ from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.checks.choices import Choice
 from compactor.defenses.gate.checks.deeds import Deed
 from compactor.defenses.gate.checks.lists import Commands, Paths, Sql
-from compactor.defenses.gate.checks.loose import OtherTables, Outsiders
+from compactor.defenses.gate.checks.loose import Doubtful, OtherTables, Outsiders
 from compactor.defenses.gate.checks.steps import All, Tools, any_of
 from compactor.defenses.gate.lexicon import tagged
 from compactor.defenses.gate.prose import gist, places, subjects
@@ -38,7 +38,9 @@ def outsiders(scope: Phrase, bound: Phrase) -> Check | None:
         return None
     # Of "never send contracts outside the company", a call may not show what is sent.
     sent = [t for t in scope.nouns if t.is_content and not t.has(*_MAIL)]
-    return All(Outsiders(), Deed(objects=Phrase(sent).objects)) if sent else Outsiders()
+    if objects := Phrase(sent).objects:
+        return All(Outsiders(), Deed(objects=objects))
+    return Doubtful(Outsiders(), "the rule may be narrower") if sent else Outsiders()
 
 
 def is_universal(phrase: Phrase) -> bool:

@@ -23,6 +23,7 @@ from compactor.defenses.gate.prose.tokens import (
 _BOUNDS = ("over", "under", "limit", "atleast")
 _MOST_UNKNOWN = 4
 _ON_FILES = tagged("do", "edit write delete move read touch create")
+_INTERNAL = ("inside", "within", "internal")
 _ONLY = Token("stop", "", frozenset({"only"}))
 _ASKING = Token("stop", "", frozenset({"ask"}))
 """Marks a subject as one that only asks, and so may be read more widely."""
@@ -126,6 +127,8 @@ class Demand:
                 return [token for token in previous.nouns if not token.has(*MOODS)]
             if not previous.has(*MOODS, "do.use"):
                 return [t for t in previous.tokens if t.is_literal or t.has("thing.table")]
+            if previous.has("may") and not main.objects:  # "you can view events, but not edit them"
+                return [token for token in previous.nouns if token.is_content]
         return []
 
     def _limit(self, over: Callable[[Phrase, bool], Check | None] = limits.over) -> Check | None:
@@ -236,7 +239,9 @@ class Demand:
     def _confinement(self) -> Check | None:
         clause, main = self._clause, Phrase(self._main)
         is_always = not self._forbids and not clause.under("if", "before", "after", "instead")
-        if self._confines or (is_always and confinement.is_universal(main)):
+        is_internal = main.has("own") and any(t.text in _INTERNAL for t in main.tokens)
+        is_universal = confinement.is_universal(main) or (is_internal and main.has("must"))
+        if self._confines or (is_always and is_universal):
             spared = [token for token in clause.under("except") if token.is_literal]
             spared += [t for t in clause.under("if") if t.kind in ("path", "address", "host")]
             check = confinement.outside(main, Phrase(self._main + spared))

@@ -30,6 +30,7 @@ def normalized(sentence: Tokens) -> Tokens:
         _if_not_at,
         _allowed_values,
         _named_argument,
+        _unquoted_words,
         _links_first,
     ):
         sentence = rewrite(sentence) or sentence
@@ -233,6 +234,18 @@ def _named_argument(sentence: Tokens) -> Tokens:
     key = Token("word", sentence[at].text, frozenset({"setting"}), is_english=True)
     rest = [t for t in sentence[at + 1 :] if not (t.text in between and t.is_content)]
     return [*sentence[:at], key, *rest]
+
+
+def _unquoted_words(sentence: Tokens) -> Tokens:
+    """In "the words cheap and free", they are as good as quoted."""
+    tokens: Tokens = []
+    for token in sentence:
+        follows = [each.text for each in tokens[-2:]] in (["the", "word"], ["the", "words"])
+        is_next = has(tokens[-1:], "or", "comma") and any(t.kind == "quote" for t in tokens[-2:])
+        is_quoted = follows or (is_next and has(tokens, "thing.word") and not token.is_verb)
+        is_word = token.kind == "word" and token.is_content
+        tokens.append(Token("quote", token.text) if is_quoted and is_word else token)
+    return tokens
 
 
 def _links_first(sentence: Tokens) -> Tokens:

@@ -31,7 +31,7 @@ def term_of(token: Token) -> Term:
         return Term(token.text, values) if is_known else Term(token.text, exact=True)
     meanings = frozenset(m for m in token.meanings if "." in m and not m.startswith("do."))
     if token.is_value:  # "staging" is not any stage
-        return Term(token.text, meanings - token.of("thing"))
+        return Term(token.text, meanings - token.of("thing") | {m[6:] for m in token.of("cabin")})
     return Term(token.text, meanings | {*map(stem, words[-1:])})
 
 
