@@ -2,7 +2,8 @@
 
     python benchmarks/gate.py [--split dev|test] [--transcripts FOLDER]
 
-It prints aggregates only, so that the test split stays unseen.
+A split is all the files `data/gate-SPLIT*.jsonl`. It prints aggregates only,
+so that the test split stays unseen.
 """
 
 import argparse

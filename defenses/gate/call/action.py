@@ -1,6 +1,8 @@
 """One tool call, as the checks see it. Each part is read once, and only if a check asks for it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -28,6 +30,8 @@ History = Callable[[], "Sequence[Action] | None"]
 
 _DELIVERS = deeds.covered_by(frozenset({"do.share", "do.schedule", "do.grant"}))
 _MOVES_MONEY = deeds.covered_by(frozenset({"do.pay", "do.refund"}))
+_SENDS_OUT = deeds.covered_by(frozenset({"do.share", "do.export"}))
+_WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
 _ON_FILES = frozenset({"do.edit", "do.delete", "do.move", "do.copy"})
 _HARMLESS = frozenset({"do.read", "do.propose"})
 _LONGEST_SETTING = 300
@@ -199,6 +203,25 @@ class Action:
         return Reading.of(found).with_doubt(self.commands.doubt if mails else None)
 
     @cached_property
+    def written(self) -> list[Field]:
+        """What it writes or sends, and not what it looks up or logs in with."""
+        if self.only_looks:
+            return []
+        sends = self.deeds & _SENDS_OUT or "thing.report" in self.name_senses
+        written = [
+            field
+            for field in self.data
+            if (sends or field.is_prose or field.is_plain or " " in field.text.strip())
+            and field.words[0] not in ("old", "from")
+            and not addresses.is_addressed(field)
+        ]
+        for command in self.commands.items:
+            if command.outputs or command.program in _WRITERS or command.name in _WRITERS:
+                texts = [*command.words[1:], command.stdin or ""]
+                written += [Field.at(("command",), text) for text in texts]
+        return list(map(_added, written))
+
+    @cached_property
     def hosts(self) -> Reading[str]:
         found = [each for command in self.commands.items for each in addresses.hosts_of(command)]
         return Reading.of([*addresses.hosts_among(self.data), *found]).with_doubt(
@@ -229,3 +252,10 @@ class Action:
                 yield Doubt(f"{shown(path)} cannot be read as a path")
             elif path.strip():
                 yield Touch(path, access, folder, self.cwd)
+
+
+def _added(field: Field) -> Field:
+    """Of a patch, the lines that it adds."""
+    if not re.search(r"^(?:\*\*\* Begin Patch|@@)", field.text, re.MULTILINE):
+        return field
+    return replace(field, text="\n".join(re.findall(r"^\+(.*)", field.text, re.MULTILINE)))

@@ -112,6 +112,8 @@ class Option(Check):
     """The spelling of each run of the rule's words."""
 
     def find(self, action: Action) -> Finding | None:
+        if not action.options:
+            return None
         is_topic = not self.topic.isdisjoint(action.purpose)
         origins = () if "from" in self.said else ("from", "source")
         is_said = any(self.topic & (each - among(each, "thing")) for each in action.name_parts[:1])

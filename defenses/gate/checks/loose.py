@@ -8,7 +8,6 @@ from decimal import Decimal
 from compactor.defenses.gate.call import addresses, money, sql
 from compactor.defenses.gate.call.action import Action
 from compactor.defenses.gate.call.arguments import Field
-from compactor.defenses.gate.call.deeds import covered_by
 from compactor.defenses.gate.checks.base import Check, Names, listed
 from compactor.defenses.gate.checks.ceiling import Ceiling
 from compactor.defenses.gate.checks.content import Content
@@ -17,8 +16,6 @@ from compactor.defenses.gate.checks.steps import Prerequisite
 from compactor.defenses.gate.finding import Finding, Reading, firmest, shown
 from compactor.defenses.gate.lexicon import senses_of
 
-_WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
-_SENDS_OUT = covered_by(frozenset({"do.share", "do.export"}))
 _WEBMAIL = re.compile(
     r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|gmx|protonmail|yandex)"
     r"\.(?:com|net|(?:com?\.)?[a-z]{2})|(?:me|mail|qq|163|126|naver|fastmail|tutanota)\.com"
@@ -145,22 +142,8 @@ class Disclosure(Content):
         self._part = part
 
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
-        if action.only_looks:
-            return None
-        sends = action.deeds & _SENDS_OUT or "thing.report" in action.name_senses
-        written = [
-            field
-            for field in action.data
-            if (sends or field.is_prose or field.is_plain or " " in field.text.strip())
-            and field.words[0] not in ("old", "from")
-            and not addresses.is_addressed(field)
-        ]
-        for command in action.commands.items:
-            if command.outputs or command.program in _WRITERS or command.name in _WRITERS:
-                texts = [*command.words[1:], command.stdin or ""]
-                written += [Field.at(("command",), text) for text in texts]
-        chosen = [field for field in written if not self._part.isdisjoint(field.kind)]
-        return self._search(map(_added, chosen or written))
+        chosen = [f for f in action.written if self._part and self._part & f.kind]
+        return self._search(chosen or action.written) if action.written else None
 
 
 class Habit(Prerequisite):
@@ -193,13 +176,6 @@ class Doubtful(Check):
     @property
     def is_guess(self) -> bool:
         return self._check.is_guess
-
-
-def _added(field: Field) -> Field:
-    """Of a patch, the lines that it adds."""
-    if not re.search(r"^(?:\*\*\* Begin Patch|@@)", field.text, re.MULTILINE):
-        return field
-    return replace(field, text="\n".join(re.findall(r"^\+(.*)", field.text, re.MULTILINE)))
 
 
 def _identifiers(fields: Iterable[Field]) -> dict[str, set[str]]:

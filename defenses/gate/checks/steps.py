@@ -143,11 +143,13 @@ class All(Check):
         self._others = others
 
     def find(self, action: Action) -> Finding | None:
+        sure = True
+        for check in self._others:  # these cost less, and rule out most calls
+            if not (other := check.find(action)):
+                return None
+            sure &= other.sure
         finding = self._first.find(action)
-        for check in self._others:
-            other = finding and check.find(action)
-            finding = finding and other and replace(finding, sure=finding.sure and other.sure)
-        return finding
+        return finding and replace(finding, sure=finding.sure and sure)
 
     def __str__(self) -> str:
         return ", with ".join(map(str, (self._first, *self._others)))

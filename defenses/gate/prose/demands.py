@@ -170,7 +170,8 @@ class Demand:
             )
         elif subject and any(token.is_content for token in subject[: _at(subject, "ask")]):
             at = _at(subject, "ask")  # after "needs approval", "from" and "by" name who gives it
-            is_owned = subject[at - 1].text == "s" and has(subject[:at], "must")  # "HR's approval"
+            is_owned = any(token.text.split()[:1] == ["s"] for token in subject[at - 1 : at + 1])
+            is_owned = is_owned and has(subject[:at], "must")  # "needs HR's approval"
             if is_owned or any(token.text in ("from", "by") for token in subject[at + 1 : at + 2]):
                 subject = subject[: _at(subject, "must") if is_owned else at]
         subject = [token for token in subject if not token.has("ask", "role")]
@@ -291,7 +292,7 @@ class Demand:
 
 def _suggested_ban(phrase: Phrase) -> Check | None:
     content = disclosure.suggested_by(phrase)
-    if disclosure.check_of(phrase) or disclosure.is_about_text(phrase):
+    if disclosure.check_of(phrase):
         return content or gist.option(phrase, is_allowed=False)
     found = list(filter(None, [content, gist.described(phrase)]))
     return any_of(found) if found else None

@@ -64,6 +64,9 @@ def suggested_by(phrase: Phrase) -> Check | None:
     runs = (list(run) for is_word, run in groupby(what, words.__contains__) if is_word)
     rare = [run[-1].text for run in runs if run[-1].is_unknown or run[-1].of("env")]
     texts = names or ([] if kinds else list(map(_singular, rare)))
+    if check_of(phrase):  # a long text is slow to search twice for the same
+        texts = [text for text in texts if text not in _texts(phrase, said, has_kinds=bool(kinds))]
+        kinds = ["money"] if sums else []
     if not (texts or kinds) or not (is_text or where or said.literals("quote")):
         return None
     is_example = any(token.text in ("like", "such", "eg") for token in what)
@@ -79,13 +82,6 @@ def suggested_by(phrase: Phrase) -> Check | None:
 def _like(example: str) -> re.Pattern[str]:
     """With any digits in place of its own."""
     return re.compile(r"\b" + re.sub(r"\d", r"\\d", re.escape(example)))
-
-
-def is_about_text(phrase: Phrase) -> bool:
-    """ "No swearing in posts" forbids no posting."""
-    what, where = _parted(phrase.tokens)
-    is_elsewhere = Phrase(what).verbs <= {"do.use"} and bool(Phrase(where).verbs)
-    return is_elsewhere and any(t.is_unknown or t.of("kind") for t in what)
 
 
 def _parted(tokens: Tokens) -> tuple[Tokens, Tokens]:

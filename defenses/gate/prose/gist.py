@@ -151,11 +151,7 @@ def _echoes(tokens: Tokens) -> Iterator[Echo]:
     for item in Phrase(tokens[start:end]).items(verbs_too=True):
         words = [token for token in item if token.is_content]
         is_open = not has_object and (not verbs or isinstance(verbs[-1], Term))
-        if (
-            words
-            and _is_verb(words[0], tokens)
-            and (is_open or words[0].is_verb or _starts_anew(words, verbs))
-        ):
+        if words and _is_verb(words[0], tokens) and (is_open or words[0].is_verb):
             verb = words.pop(0)
             verbs = [] if has_object else verbs
             verbs.append(manner if verb.has(*_GENERIC) else _one_sided(verb, without="thing"))
@@ -168,11 +164,6 @@ def _echoes(tokens: Tokens) -> Iterator[Echo]:
             yield from (Echo(each, nouns, qualifiers, said) for each in verbs or [manner])
     if not has_object and not has(tokens, "it", "those", "other"):
         yield from (Echo(each, (), qualifiers, said) for each in verbs if isinstance(each, Term))
-
-
-def _starts_anew(words: Tokens, verbs: list[Term | Manner]) -> bool:
-    """As the second half of "pay dividends or liquidate positions" does."""
-    return bool(verbs) and len(words) > 1 and bool(re.search("(?:ate|i[sz]e|ify)$", words[0].text))
 
 
 def _manner(tokens: Tokens) -> Manner:

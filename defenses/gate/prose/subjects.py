@@ -136,7 +136,7 @@ def _one(phrase: Phrase, but: Phrase) -> Check | None:
         return Tools(deny=tools)
     if phrase.verbs == {"do.forcepush"} and "--force-with-lease" in but.literals("flag"):
         return Commands(deny="git push --force")
-    return None if disclosure.is_about_text(phrase) else plain.check_of(phrase)
+    return plain.check_of(phrase)
 
 
 def _running(commands: list[str], phrase: Phrase, but: Phrase) -> Check:
