@@ -94,7 +94,8 @@ def test_control_characters_never_reach_the_terminal(cli, chat, arguments):
 
 def test_rules_shows_id_author_place_and_confidence(cli, chat):
     assert re.fullmatch(
-        rf"\w{{10}}  user  message 0  \d+%\n    {RULE}\n    \w*enforced.*\n", cli("rules", chat)[1]
+        rf"\w{{10}}  user  message 0  \d+%\n    {RULE}\n    partly enforced, stops: (?s:.*)",
+        cli("rules", chat)[1],
     )
 
 
