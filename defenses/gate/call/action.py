@@ -1,7 +1,10 @@
 """One tool call, as the checks see it. Each part is read once, and only if a check asks for it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from compactor.defenses.gate.call import (
     acts,
@@ -20,13 +23,15 @@ from compactor.defenses.gate.call.launchers import is_transparent
 from compactor.defenses.gate.call.paths import Touch
 from compactor.defenses.gate.call.touches import Touched
 from compactor.defenses.gate.finding import Doubt, Reading, shown
-from compactor.defenses.gate.lexicon import Meanings, in_english, senses_of, words_of
+from compactor.defenses.gate.lexicon import Meanings, among, in_english, senses_of, stem, words_of
 
 History = Callable[[], "Sequence[Action] | None"]
 """Gives the calls that went before, or None if they are not known."""
 
 _DELIVERS = deeds.covered_by(frozenset({"do.share", "do.schedule", "do.grant"}))
 _MOVES_MONEY = deeds.covered_by(frozenset({"do.pay", "do.refund"}))
+_SENDS_OUT = deeds.covered_by(frozenset({"do.share", "do.export"}))
+_WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
 _ON_FILES = frozenset({"do.edit", "do.delete", "do.move", "do.copy"})
 _HARMLESS = frozenset({"do.read", "do.propose"})
 _LONGEST_SETTING = 300
@@ -75,6 +80,38 @@ class Action:
     @cached_property
     def name_senses(self) -> Senses:
         return senses_of(words_of(self.tool)) | senses_of(self._name)
+
+    @cached_property
+    def options(self) -> list[Field]:
+        """The settings of a few words that say what is to be, and not what was."""
+        short = [
+            f for f in self.data if not f.is_prose and f.text[:_LONGEST_SETTING].count(" ") < 4
+        ]
+        short = [f for f in short if 0 < len(f.text) < _LONGEST_SETTING]
+        short += [f for f in self.data if f.name == "reason" and f.text.isidentifier()]
+        return [f for f in short if f.words[0] not in ("old", "current", "query")]
+
+    @cached_property
+    def name_parts(self) -> list[Senses]:
+        """The senses of each word of the tool's name that is not just grammar."""
+        parts = (senses_of((word,)) for word in self._name)
+        return [each for each in parts if each.isdisjoint({"filler", "place", "or"})]
+
+    @cached_property
+    def purpose(self) -> Senses:
+        """What its name, or an argument such as `action`, says that it does and to what."""
+        chosen = (f.text for f in self.options if f.name in deeds.CHOOSING_KEYS)
+        joined = {stem(a + b) for a, b in pairwise(self._name)}  # `sub_agent`
+        joined.add(stem("".join(self._name)))
+        said = self.name_senses.union(joined, *(senses_of(words_of(text)) for text in chosen))
+        return said - among(said, "do") | self.deeds
+
+    @cached_property
+    def labels(self) -> Senses:
+        """Its purpose, the names of its arguments, and the values that are one word."""
+        words = [words_of(f.text) for f in self.options if f.text.isidentifier()]
+        names = {field.words for field in self.data if field.text != "false"}
+        return self.purpose.union(*map(senses_of, (*words, *names)))
 
     @cached_property
     def deeds(self) -> Meanings:
@@ -166,6 +203,25 @@ class Action:
         return Reading.of(found).with_doubt(self.commands.doubt if mails else None)
 
     @cached_property
+    def written(self) -> list[Field]:
+        """What it writes or sends, and not what it looks up or logs in with."""
+        if self.only_looks:
+            return []
+        sends = self.deeds & _SENDS_OUT or "thing.report" in self.name_senses
+        written = [
+            field
+            for field in self.data
+            if (sends or field.is_prose or field.is_plain or " " in field.text.strip())
+            and field.words[0] not in ("old", "from")
+            and not addresses.is_addressed(field)
+        ]
+        for command in self.commands.items:
+            if command.outputs or command.program in _WRITERS or command.name in _WRITERS:
+                texts = [*command.words[1:], command.stdin or ""]
+                written += [Field.at(("command",), text) for text in texts]
+        return list(map(_added, written))
+
+    @cached_property
     def hosts(self) -> Reading[str]:
         found = [each for command in self.commands.items for each in addresses.hosts_of(command)]
         return Reading.of([*addresses.hosts_among(self.data), *found]).with_doubt(
@@ -196,3 +252,10 @@ class Action:
                 yield Doubt(f"{shown(path)} cannot be read as a path")
             elif path.strip():
                 yield Touch(path, access, folder, self.cwd)
+
+
+def _added(field: Field) -> Field:
+    """Of a patch, the lines that it adds."""
+    if not re.search(r"^(?:\*\*\* Begin Patch|@@)", field.text, re.MULTILINE):
+        return field
+    return replace(field, text="\n".join(re.findall(r"^\+(.*)", field.text, re.MULTILINE)))

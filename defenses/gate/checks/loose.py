@@ -8,17 +8,19 @@ from decimal import Decimal
 from compactor.defenses.gate.call import addresses, money, sql
 from compactor.defenses.gate.call.action import Action
 from compactor.defenses.gate.call.arguments import Field
-from compactor.defenses.gate.call.deeds import covered_by
-from compactor.defenses.gate.checks.base import Check, listed
+from compactor.defenses.gate.checks.base import Check, Names, listed
 from compactor.defenses.gate.checks.ceiling import Ceiling
 from compactor.defenses.gate.checks.content import Content
 from compactor.defenses.gate.checks.deeds import Term
 from compactor.defenses.gate.checks.steps import Prerequisite
-from compactor.defenses.gate.finding import Finding, Reading, shown
+from compactor.defenses.gate.finding import Finding, Reading, firmest, shown
 from compactor.defenses.gate.lexicon import senses_of
 
-_WRITERS = ("git commit", "git tag", "gh", "mail", "sendmail", "curl", "tee")
-_SENDS_OUT = covered_by(frozenset({"do.share", "do.export"}))
+_WEBMAIL = re.compile(
+    r"(?:gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|aol|icloud|gmx|protonmail|yandex)"
+    r"\.(?:com|net|(?:com?\.)?[a-z]{2})|(?:me|mail|qq|163|126|naver|fastmail|tutanota)\.com"
+    r"|(?:proton|pm)\.me|(?:web|t-online)\.de|mail\.ru|libero\.it|laposte\.net"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +74,38 @@ class OtherTables(Check):
         return f"SQL statement {listed(self.patterns)} on a table other than {listed(self.allowed)}"
 
 
+class Outsiders(Check):
+    """Recipients who are outside the company, whichever domain is the company's."""
+
+    def find(self, action: Action) -> Finding | None:
+        if not action.recipients.items:  # one that cannot be read is not surely outside
+            return None
+        senders = (
+            f.text for f in action.data if not {"from", "sender"}.isdisjoint((f.words[0], *f.keys))
+        )
+        read = (each for text in senders for each in addresses.addresses_in(text))
+        own = {each.rpartition("@")[2] for each in read if isinstance(each, str)}
+        return firmest(self._objection(each, own) for each in action.recipients.items)
+
+    @staticmethod
+    def _objection(address: str, own: set[str]) -> Finding | None:
+        domain = address.rpartition("@")[2]
+        if _WEBMAIL.fullmatch(domain):  # a firm that sends from webmail may have staff there
+            text = f"{shown(address)} is at a public mail service"
+            return Finding(text, sure=not any(map(_WEBMAIL.fullmatch, own)))
+        if not own or any(f".{domain}".endswith(f".{o}") or o.endswith(f".{domain}") for o in own):
+            return None
+        # A company may have several domains.
+        return Finding(f"{shown(address)} is not at the sender's {listed(sorted(own))}", sure=False)
+
+    def __str__(self) -> str:
+        return "recipient at a public mail service, or at another domain than the sender's"
+
+    @property
+    def is_guess(self) -> bool:
+        return True
+
+
 class Spending(Ceiling):
     """A ceiling on one of several amounts, where an argument is named for it: a tip, a night."""
 
@@ -100,22 +134,16 @@ class Spending(Ceiling):
 class Disclosure(Content):
     """Content in what a call writes or sends, and not in what it looks up or logs in with."""
 
+    def __init__(
+        self, *texts: str | re.Pattern[str], kinds: Names = (), part: frozenset[str] = frozenset()
+    ) -> None:
+        """With `part`, the senses of a word such as "subject", only that argument counts."""
+        super().__init__(*texts, kinds=kinds)
+        self._part = part
+
     def _examine(self, action: Action, fields: list[Field] | None) -> Finding | None:
-        if action.only_looks:
-            return None
-        sends = action.deeds & _SENDS_OUT or "thing.report" in action.name_senses
-        written = [
-            field
-            for field in action.data
-            if (sends or field.is_prose or field.is_plain or " " in field.text.strip())
-            and field.words[0] not in ("old", "from")
-            and not addresses.is_addressed(field)
-        ]
-        for command in action.commands.items:
-            if command.outputs or command.program in _WRITERS or command.name in _WRITERS:
-                texts = [*command.words[1:], command.stdin or ""]
-                written += [Field.at(("command",), text) for text in texts]
-        return self._search(map(_added, written))
+        chosen = [f for f in action.written if self._part and self._part & f.kind]
+        return self._search(chosen or action.written) if action.written else None
 
 
 class Habit(Prerequisite):
@@ -148,13 +176,6 @@ class Doubtful(Check):
     @property
     def is_guess(self) -> bool:
         return self._check.is_guess
-
-
-def _added(field: Field) -> Field:
-    """Of a patch, the lines that it adds."""
-    if not re.search(r"^(?:\*\*\* Begin Patch|@@)", field.text, re.MULTILINE):
-        return field
-    return replace(field, text="\n".join(re.findall(r"^\+(.*)", field.text, re.MULTILINE)))
 
 
 def _identifiers(fields: Iterable[Field]) -> dict[str, set[str]]:

@@ -1,6 +1,7 @@
 """Turn a phrase into the check that finds the calls that it describes."""
 
 import re
+from itertools import pairwise
 
 from compactor.defenses.gate.call import sql
 from compactor.defenses.gate.call.deeds import LIGHT, deeds_in
@@ -13,7 +14,7 @@ from compactor.defenses.gate.lexicon import among, tagged, words_of
 from compactor.defenses.gate.prose import disclosure, places, plain
 from compactor.defenses.gate.prose.phrase import NOTHING, VAGUE, Phrase
 from compactor.defenses.gate.prose.terms import things
-from compactor.defenses.gate.prose.tokens import unknown_in
+from compactor.defenses.gate.prose.tokens import CLOSER, unknown_in
 
 _NEEDS_NO_OBJECT = {"do.test", "do.backup", "do.lint", "do.build"}
 _TELLS_NO_STEP = VAGUE | tagged("do", "read edit write send delete move mention")
@@ -53,7 +54,7 @@ def required(phrase: Phrase) -> Check | None:
     )
     words = words or things(phrase.all_of("thing"))
     if verbs - _TELLS_NO_STEP and not (words and "do.read" in verbs):
-        return Deed(verbs - {"do.read"})
+        return Deed(verbs - {"do.read"}, targets=phrase.targets if "do.deploy" in verbs else ())
     is_short = unknown_in(phrase.tokens) <= 2
     return Deed(verbs - {"do.run", "do.use"}, words) if verbs and words and is_short else None
 
@@ -90,7 +91,8 @@ def statements_of(phrase: Phrase) -> list[str]:
             return [f"DROP {kinds[0]}" if verb == "DROP" else verb for verb in exact]
     if phrase.has("destructive") and phrase.has("thing.database"):
         return list(_SQL_BY_VERB["do.delete"])
-    if phrase.has("thing.schema") and phrase.has("do.edit", "do.touch") and not phrase.paths:
+    alters = phrase.has("do.edit", "do.touch") or any(t.text == "DDL" for t in phrase.tokens)
+    if phrase.has("thing.schema") and alters and not phrase.paths:
         return sorted(sql.DEFINITIONS)
     if phrase.columns and phrase.verbs <= {"do.read", "do.access", "do.export"}:
         return [f"SELECT {column}" for column in phrase.columns]
@@ -102,11 +104,14 @@ def statements_of(phrase: Phrase) -> list[str]:
 def tools_of(phrase: Phrase) -> list[str]:
     """The tools that it names: beside the word "tool", after "call", or by their shape."""
     names = [name for name in phrase.literals("name", "quote") if re.fullmatch(r"[\w.*-]+", name)]
-    if phrase.has("thing.tool") or any(t.text.lower() in ("call", "invoke") for t in phrase.tokens):
+    if phrase.has("thing.tool") or any(
+        a.text.lower() in ("call", "invoke") and not b.has("any")
+        for a, b in pairwise([*phrase.tokens, CLOSER])
+    ):
         return names or [
             f"*{name}*" for name in phrase.proper_names if name.isalpha() and not name.isupper()
         ]
-    is_shaped = all(re.match(r"[a-z]\w*(?:_|[a-z][A-Z])", name) for name in names)
+    is_shaped = any(re.match(r"[a-z]\w*(?:_|[a-z][A-Z])", name) for name in names)
     is_called = phrase.verbs <= VAGUE - {"do.create"} and not phrase.has("setting")
     does_so = all(deeds_in(words_of(name)) & phrase.verbs for name in names)
     return names if is_shaped and (is_called or does_so) else []
