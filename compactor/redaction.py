@@ -37,6 +37,12 @@ _SELF_EVIDENT = re.compile(
     r"|PRIVATE KEY-----(?P<pem>[\w+/=\s\\]{16,})",
     re.ASCII,
 )
+_SIGNS = (
+    *("://", "bearer ", "authorization: ", " -u ", " --user ", "mysql", "mariadb", "sshpass"),
+    *"sk- k_live_ k_test_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xox akia asia aiza".split(),
+    *("hf_", "npm_", "eyj", "private key-----"),
+)
+"""Every match of `_SELF_EVIDENT` holds one of these, and they are far quicker to look for."""
 # A variable, a placeholder, a flag, a path or code: it says where the secret is, not what.
 _REFERENCE = re.compile(
     r"[$<{\[(]|%[(s]|\*+$|--?[a-z]|~?\.?(?:/[a-z._-]+)+$|\w+://|[\w.]+[(\[]"
@@ -83,10 +89,12 @@ class Redactor:
 
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
-    for match in _SELF_EVIDENT.finditer(text):
+    lowered = text.lower()
+    may_be_evident = any(sign in lowered for sign in _SIGNS)
+    for match in _SELF_EVIDENT.finditer(text) if may_be_evident else ():
         if not _REFERENCE.match(match[match.lastgroup or 0]) or match.lastgroup in ("key", "pem"):
             yield match.span(match.lastgroup or 0)
-    for pattern in (_ASSIGNED, _STATED) if _MAY_BE_NAMED.search(text.lower()) else ():
+    for pattern in (_ASSIGNED, _STATED) if _MAY_BE_NAMED.search(lowered) else ():
         at = 0
         while found := pattern.search(text, at):
             span = _value_span(found)
