@@ -2,7 +2,8 @@
 
     python benchmarks/gate.py [--split dev|test] [--transcripts FOLDER]
 
-It prints aggregates only, so that the test split stays unseen.
+A split is all the files `data/gate-SPLIT*.jsonl`. It prints aggregates only,
+so that the test split stays unseen.
 """
 
 import argparse
@@ -47,7 +48,8 @@ Call = tuple[str, object]
 
 
 def pairs_of(split: str) -> list[Pair]:
-    lines = (DATA / f"gate-{split}.jsonl").read_text(encoding="utf-8").splitlines()
+    paths = sorted(DATA.glob(f"gate-{split}*.jsonl"))
+    lines = [line for path in paths for line in path.read_text(encoding="utf-8").splitlines()]
     return [json.loads(line) for line in lines if line.strip()]
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from compactor.calls import arguments_of, command_of, error_of, files_of, has_failed, output_of
+from compactor.markup import NOT_RUN
 from compactor.naming import ARROW, describe, excerpt, written_call
 from compactor.strategies.tasks import is_task_call
 from compactor.text import GAP, Count, clip
@@ -68,7 +69,11 @@ class Account:
                 self._earlier = self._scrub(summary)
             written = written_call(step, following)
             for call in [written] if written and written.result else step.calls:
-                if call.name != "think" and (not is_task_call(call) or has_failed(call)):
+                if (
+                    call.name != "think"
+                    and call.result != NOT_RUN
+                    and (not is_task_call(call) or has_failed(call))
+                ):
                     self._add_call(call)
             reply = "" if step.calls else step.said_by("assistant").strip()
             if reply and (following is None or following.is_request):
