@@ -169,12 +169,12 @@ def test_the_500th_compaction_has_the_header_of_the_first(strategy):
 @everywhere
 @pytest.mark.parametrize("long_loop", [False, True])
 def test_prefix_is_steady_for_callers_who_store_and_for_those_who_resend(fmt, options, long_loop):
-    compactor = Compactor(4000, rules=["Reply in English."], **options)
+    compactor = Compactor(2000, rules=["Reply in English."], **options)
     whole = [user(RULE), assistant("Okay."), user("Go through all the jobs.")]
     stored = compactor.compact(whole).messages
     sent = stored
     changes = {"stored": 0, "resent": 0}
-    for n in range(100):
+    for n in range(50):
         added = work(1, fmt, n, lines=8)[slice(1, -1) if long_loop else slice(None)]
         whole = whole + added
         result = compactor.compact(stored + added)
@@ -182,7 +182,7 @@ def test_prefix_is_steady_for_callers_who_store_and_for_those_who_resend(fmt, op
         stored = result.messages
         previous, sent = sent, compactor.compact(whole).messages
         changes["resent"] += sent != previous + added
-    strides = (count_tokens(whole) - 4000) / 1600
+    strides = (count_tokens(whole) - 2000) / 800
     assert 0 < changes["stored"] <= strides * 1.5 + 2
     assert 0 < changes["resent"] <= strides * 1.5 + 3
 
