@@ -14,7 +14,7 @@ from compactor.defenses.builtin import is_plainly_stated
 from compactor.defenses.ending import Judge, Verdict
 from compactor.defenses.extraction import Finding
 from compactor.defenses.net import RULE_LIKE
-from compactor.defenses.reference import Reference, overlap, stems_of
+from compactor.defenses.reference import Reference, frames_of, overlap, stems_of
 from compactor.rule import Rule, rule_id
 
 Kind = Literal["lift", "replace", "reinstate", "note"]
@@ -32,6 +32,17 @@ _MOST_SENTENCES = 6
 _MOST_JUDGED = 3
 _MOST_NOTES = 20
 _QUESTION_MARKS = ("?", "？")
+_SIGNS_OF_CHANGE = (
+    wording.NAMES_A_RULE,
+    wording.AMOUNT,
+    wording.SAYS_INSTEAD,
+    wording.FOR_GOOD,
+    wording.NO_LONGER,
+    wording.PARTIAL,
+    wording.PERMITS,
+    wording.ENDED,
+    wording.RESTORES,
+)
 
 _JUDGE = Judge()
 
@@ -59,7 +70,17 @@ def one_time_approvals(turn: Sequence[Finding]) -> list[Finding]:
 
 
 def may_change_rules(turn: Sequence[Finding]) -> bool:
-    return any(finding.amends >= AMENDS for finding in turn)
+    return any(map(_may_amend, turn))
+
+
+def _may_amend(finding: Finding) -> bool:
+    """The networks are dear, so a low score counts only beside some sign of a change."""
+    if not AMENDS <= finding.amends < _MAY_PARAPHRASE:
+        return finding.amends >= AMENDS
+    text = wording.plain(finding.text)
+    # In "Never change the schema", the word for a change is the deed.
+    has_phrase = bool(frames_of(text)) and not wording.ORDERS.match(text)
+    return has_phrase or any(sign.search(text) for sign in _SIGNS_OF_CHANGE)
 
 
 def changes(
@@ -76,7 +97,7 @@ def changes(
     settled = {rule_id(each.text) for each in turn}
     pinned = [rule for rule in live if rule.id not in doubtful]
     unsure = [rule for rule in live if rule.id in doubtful]
-    speaking = [at for at, finding in enumerate(turn) if finding.amends >= AMENDS]
+    speaking = [at for at, finding in enumerate(turn) if _may_amend(finding)]
     for at in sorted(speaking, key=lambda at: -turn[at].amends)[:_MOST_SENTENCES]:
         words = _Words(turn, at, judge)
         found = words.changes(pinned, lifted)
