@@ -1,7 +1,7 @@
 """Background mode: prepare a summary before it is needed, and never wait for one."""
 
 import logging
-from collections.abc import Generator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,13 +9,14 @@ from functools import partial
 from compactor.effects import Spawn, Work
 from compactor.errors import InvalidSettings
 from compactor.jobs import job_for
-from compactor.layout import Layout, lay_out
+from compactor.layout import Layout, cut_key, lay_out
 from compactor.planning import FALLBACK, Outcome, consult, describe_failure, enforce, fall_back
 from compactor.preparation import News, Preparation, StoredPlan
 from compactor.reading import Reading
 from compactor.report import Report
 from compactor.shorten import without_thinking
 from compactor.strategies import Extractive, Job, Plan
+from compactor.strategies.base import planning_of
 
 _SUMMARY_SHARE = 0.4
 """Of the target. The rest is for the steps that come while the summary waits to be adopted."""
@@ -44,7 +45,7 @@ def adopt(reading: Reading, layout: Layout) -> Outcome:
     if needless := _without_a_model(reading, job):
         return enforce(engine.strategy_name, needless, job, reading)
     free = job.limit + layout.free - layout.limit
-    cut = reading.prefix_keys[layout.cut.moved_by]
+    cut = cut_key(reading, layout)
     stored = engine.shelf.adopted.get(cut)
     if stored is None:
         ready = [(each.covers, each.plan) for each in _preparations(reading) if each.plan]
@@ -66,7 +67,7 @@ def look_ahead(
         is_due = report.tokens_before >= reading.engine.settings.soft_limit
     else:
         # A caller who stores the result never brings this cut again, and needs no summary of it.
-        cuts, cut = reading.engine.shelf.cuts, reading.prefix_keys[layout.cut.moved_by]
+        cuts, cut = reading.engine.shelf.cuts, cut_key(reading, layout)
         is_first_sight = report.strategy == FALLBACK and not reading.ledger.carriers
         is_due = is_first_sight or bool(cuts.get(cut))
         cuts.put(cut, True)
@@ -133,10 +134,7 @@ def _without_a_model(reading: Reading, job: Job) -> Plan | None:
     if reading.engine.settings.summarizer:
         return None
     try:
-        planning = reading.engine.strategy.plan(job)
-        if not isinstance(planning, Generator):
-            return planning
-        next(planning)
+        next(planning_of(reading.engine.strategy, job))
     except StopIteration as stop:
         answer: Plan = stop.value
         return answer

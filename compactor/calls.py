@@ -33,7 +33,7 @@ _OPENS_WITH_ERROR = re.compile(
     re.IGNORECASE,
 )
 # What stands in for the result of a call that the gate stopped.
-_NOT_RUN = re.compile(
+_STOPPED = re.compile(
     r"This call (?:breaks|may break|needs approval under) the "
     r"|The arguments .{1,80}(?:so they cannot be checked|Make the call smaller)"
 )
@@ -108,7 +108,7 @@ def has_failed(call: Call) -> bool:
     if call.is_error:
         return True
     result = call.result or ""
-    if _OPENS_WITH_ERROR.match(result) or _NOT_RUN.search(result, 0, 200):
+    if _OPENS_WITH_ERROR.match(result) or _STOPPED.search(result, 0, 200):
         return True
     command = command_of(arguments_of(call))
     if command is None and "test" not in call.name:

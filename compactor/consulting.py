@@ -5,19 +5,16 @@ import sys
 import time
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from compactor import models
-from compactor.ask import Ask, Asking
+from compactor.ask import Ask
 from compactor.defenses import prompts
-from compactor.effects import Effect, Work, relay
+from compactor.effects import Effect, Work
 from compactor.errors import InvalidSettings, LimitRefused, ModelFailed, Overflow
 from compactor.memo import Memo, digest
 from compactor.models import Backend, Reply, Request, UnusableReply
 from compactor.report import Usage
 from compactor.text import Count
-
-T = TypeVar("T")
 
 _USUAL_REPLY = 4000
 _LONGEST_REPLY = 16_000
@@ -69,10 +66,6 @@ class Consultation:
             if unusable.fault in ("truncated", "too long"):
                 ask = replace(ask, prompt=ask.prompt + _SHORTER)
             return (yield from self._attempt(ask, most, generosity=2))
-
-    def answer(self, asking: Asking[T]) -> Work[T]:
-        """Run code that yields its questions. Only it can tell a good reply, so none is kept."""
-        return relay(asking, self.ask_afresh)
 
     def call(self, function: Callable[..., object], argument: object, size: int) -> Work[Reply]:
         """One call to the model, or to the user's summarizer, with an input of `size` tokens."""

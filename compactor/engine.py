@@ -9,7 +9,7 @@ from compactor.consulting import Consultation, Limits
 from compactor.defenses.extraction import Finder
 from compactor.defenses.extractors import finder_for
 from compactor.defenses.model_extractor import Spans
-from compactor.effects import Work, is_async
+from compactor.effects import Work, is_async, relay
 from compactor.errors import InvalidSettings
 from compactor.memo import Memo
 from compactor.preparation import Shelf
@@ -90,5 +90,5 @@ class Engine:
         )
 
     def consult(self, asking: Asking[T]) -> Work[T]:
-        """Run code that yields its questions for the model."""
-        return self.consultation().answer(asking)
+        """Run code that yields its questions. Only it can tell a good reply, so none is kept."""
+        return relay(asking, self.consultation().ask_afresh)

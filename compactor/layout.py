@@ -106,6 +106,11 @@ def _fit(
         intact, whole = still, [step for step in whole if step.index in staying]
 
 
+def cut_key(reading: Reading, layout: Layout) -> bytes:
+    """A digest of all that decided the cut. It stays the same while a resent history grows."""
+    return reading.prefix_keys[layout.cut.moved_by]
+
+
 def finish(step: Step, live: int) -> Step:
     """Thinking is signed over all that came before it, so that of finished turns has to go."""
     return without_thinking(step) if step.index < live else step

@@ -1,6 +1,5 @@
 """Ask the strategy for a plan, and hold it to its limits. A failure costs only the summary."""
 
-from collections.abc import Generator
 from dataclasses import dataclass, replace
 
 from compactor.ask import Ask, Summarize
@@ -8,9 +7,10 @@ from compactor.delegating import delegate
 from compactor.effects import Work, relay
 from compactor.errors import InvalidSettings, ModelFailed
 from compactor.jobs import job_for
-from compactor.layout import Layout
+from compactor.layout import Layout, cut_key
 from compactor.reading import Reading
 from compactor.strategies import Extractive, Job, Plan
+from compactor.strategies.base import planning_of
 from compactor.summarizing import summarize, tailored
 from compactor.text import clip
 from compactor.transcript import Step
@@ -76,8 +76,7 @@ def consult(reading: Reading, job: Job) -> Work[Plan]:
 
     if reading.engine.settings.summarizer:
         return Plan(summary=(yield from delegate(reading, job.steps, job.earlier, resume=True)))
-    planning = reading.engine.strategy.plan(job)
-    return (yield from relay(planning, answer)) if isinstance(planning, Generator) else planning
+    return (yield from relay(planning_of(reading.engine.strategy, job), answer))
 
 
 def _consult_unless_it_failed(reading: Reading, layout: Layout, job: Job) -> Work[Plan]:
@@ -86,7 +85,7 @@ def _consult_unless_it_failed(reading: Reading, layout: Layout, job: Job) -> Wor
     So it is tried again only when the cut moves, or when the very same call is repeated.
     """
     failures, length = reading.engine.failures, len(reading.messages)
-    key = reading.prefix_keys[layout.cut.moved_by]
+    key = cut_key(reading, layout)
     failed_at, cause = failures.get(key) or (length, "")
     if cause and length > failed_at:
         raise ModelFailed(cause)

@@ -12,7 +12,7 @@ from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings, ModelFailed
 from compactor.message import compose
-from compactor.planning import FALLBACK
+from compactor.planning import FALLBACK, describe_failure
 from compactor.reading import Reading, read
 from compactor.settings import RuleOptions, Settings
 from compactor.strategies import Extractive, Job
@@ -66,7 +66,7 @@ def _summary(engine: Engine, messages: Iterable[Any]) -> Work[str]:
             (yield from delegate(reading, reading.steps, ledger.earlier.summary, resume=False))
         )
     except ModelFailed as failure:
-        reading.warn(f"The summarizer failed, as {failure}. `{FALLBACK}` was used instead.")
+        reading.warn(f"{describe_failure(reading, failure)}. `{FALLBACK}` was used instead.")
         summary = _model_free(reading)
     for warning in ledger.warnings:
         logging.getLogger("compactor").warning(warning)

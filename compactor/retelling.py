@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from compactor.text import gap_marker
 from compactor.transcript import Origin, Step
 
 _LABELS: dict[Origin, str] = {
@@ -57,7 +58,7 @@ def _entries(step: Step, clip: int | None) -> Iterator[tuple[int, str, str]]:
         yield call.position, "tool call", f"{call.name} {call.arguments}"
         if result := call.result:
             if clip is not None and len(result) > clip:
-                result = f"{result[:clip]}\n[… {len(result) - clip:,} characters cut …]"
+                result = f"{result[:clip]}\n{gap_marker(len(result) - clip)}"
             yield call.position, "tool error" if call.is_error else "tool result", result
     for message in step.messages:
         for piece in message.pieces:

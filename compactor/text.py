@@ -38,6 +38,11 @@ def one_line(text: str, limit: int) -> str:
     return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
 
 
+def gap_marker(characters: int) -> str:
+    """What `GAP` finds."""
+    return f"[… {characters:,} characters cut …]"
+
+
 def keep_ends(text: str, characters: int, clean: Callable[[str], str] = well_formed) -> str:
     """About `characters` from the two ends of the text, around a marker for the gap."""
     if len(text) <= characters:
@@ -52,7 +57,7 @@ def keep_ends(text: str, characters: int, clean: Callable[[str], str] = well_for
             head = head[:line_end]
         if 0 <= (line_start := tail.find("\n")) < half // 2:
             tail = tail[line_start + 1 :]
-    marker = f"[… {len(text) - len(head) - len(tail):,} characters cut …]"
+    marker = gap_marker(len(text) - len(head) - len(tail))
     return "\n".join(part for part in (head, marker, tail) if part)
 
 

@@ -89,6 +89,12 @@ class Strategy(ABC):
     def plan(self, job: Job) -> Plan | Planning: ...
 
 
+def planning_of(strategy: Strategy, job: Job) -> Planning:
+    """Its planning as a generator, whether or not it asks anything."""
+    planning = strategy.plan(job)
+    return (yield from planning) if isinstance(planning, Generator) else planning
+
+
 def check_share(name: str, value: object) -> None:
     if isinstance(value, bool) or not (isinstance(value, int | float) and 0 <= value <= 1):
         raise InvalidSettings(f"{name}: expected a share from 0 to 1, not {value!r}")

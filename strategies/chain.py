@@ -1,8 +1,8 @@
 """Strategies in turn, the cheap ones first."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 
-from compactor.strategies.base import Job, Plan, Planning, Strategy
+from compactor.strategies.base import Job, Plan, Planning, Strategy, planning_of
 
 
 class Chain(Strategy):
@@ -18,8 +18,7 @@ class Chain(Strategy):
 
     def plan(self, job: Job) -> Planning:
         for link in self._links:
-            planning = link.plan(job)
-            plan = (yield from planning) if isinstance(planning, Generator) else planning
+            plan = yield from planning_of(link, job)
             kept = list(plan.keep)
             if len({step.index for step in kept}) >= len(job.steps) and job.earlier in plan.summary:
                 break

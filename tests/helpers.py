@@ -24,6 +24,12 @@ def shared_files(pattern):
     return [pytest.param(p, id=p.stem) for p in paths] or [pytest.param(None, marks=missing)]
 
 
+def cases(**by_verdict):
+    """Parameters `case` and `expected`, from the cases listed under each verdict."""
+    rows = [(case, verdict) for verdict, listed in by_verdict.items() for case in listed]
+    return pytest.mark.parametrize(("case", "expected"), rows, ids=lambda each: str(each)[:60])
+
+
 class Scripted:
     """A test double for a model. It gives these replies in turn, and then the last one again."""
 

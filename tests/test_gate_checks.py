@@ -6,15 +6,11 @@ from decimal import Decimal
 import pytest
 
 from compactor import Gate, InvalidSettings, checks
+from tests.helpers import cases
 
 
 def verdict(check, tool, arguments=None, **context):
     return Gate([("The rule.", check)]).check(tool, arguments, **context).verdict
-
-
-def cases(**by_verdict):
-    rows = [(case, verdict) for verdict, listed in by_verdict.items() for case in listed]
-    return pytest.mark.parametrize(("case", "expected"), rows, ids=lambda each: str(each)[:60])
 
 
 @cases(

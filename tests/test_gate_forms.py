@@ -18,17 +18,12 @@ from compactor.checks import (
     Tools,
     Values,
 )
-from tests.helpers import Scripted, call
+from tests.helpers import Scripted, call, cases
 
 
 def verdict(check, case, **context):
     tool, arguments = case if isinstance(case, tuple) else ("bash", {"command": case})
     return Gate([("The rule.", check)]).check(tool, arguments, **context).verdict
-
-
-def cases(**by_verdict):
-    rows = [(case, expected) for expected, listed in by_verdict.items() for case in listed]
-    return pytest.mark.parametrize(("case", "expected"), rows, ids=lambda each: str(each)[:60])
 
 
 @cases(
