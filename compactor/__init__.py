@@ -7,7 +7,13 @@ send(result.messages)
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from compactor.errors import BudgetTooSmall, CompactorError, InvalidSettings, InvalidTranscript
+from compactor.errors import (
+    BudgetTooSmall,
+    CompactorError,
+    InvalidSettings,
+    InvalidTranscript,
+    MissingExtra,
+)
 
 if TYPE_CHECKING:
     from compactor import checks, strategies
@@ -31,6 +37,7 @@ __all__ = [
     "InvalidSettings",
     "InvalidTranscript",
     "MemoryAgent",
+    "MissingExtra",
     "Model",
     "Report",
     "Result",

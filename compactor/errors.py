@@ -57,3 +57,7 @@ class LimitRefused(ModelFailed):
     def __init__(self, detail: str, or_overflow: bool = False) -> None:
         super().__init__(detail)
         self.or_overflow = or_overflow
+
+
+class MissingExtra(CompactorError, ImportError):
+    """A feature was used without the optional dependency that it needs."""

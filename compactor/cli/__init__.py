@@ -4,13 +4,19 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from compactor import CompactorError, __version__
-from compactor.cli import compact, rules, strategies
 from compactor.cli.terminal import note, showing_progress
 
 BAD_INPUT = 2
+
+COMMANDS = {
+    "compact": "shorten a conversation to a budget",
+    "rules": "list the rules in force in a conversation",
+    "strategies": "list the strategies",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -20,18 +26,11 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = _Parser(
-        prog="compactor", description="Shorten an agent's conversation without losing its rules."
-    )
-    parser.add_argument("--version", action="version", version=f"compactor {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, module in (("compact", compact), ("rules", rules), ("strategies", strategies)):
-        module.define(commands.add_parser(name, help=module.__doc__, description=module.__doc__))
-    arguments = parser.parse_args(argv)
-
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
+        arguments = _parser_for(words).parse_args(words)
         with showing_progress():
-            arguments.run(arguments)
+            return arguments.run(arguments) or 0
     except CompactorError as error:
         note(f"compactor: {error}")
         return BAD_INPUT
@@ -40,3 +39,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _parser_for(words: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the chosen command is imported, since others may be slow to load or need an extra."""
+    parser = _Parser(
+        prog="compactor", description="Shorten an agent's conversation without losing its rules."
+    )
+    parser.add_argument("--version", action="version", version=f"compactor {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose)
+        if name in words[:1]:
+            module = import_module(f"compactor.cli.{name}")
+            command.description = module.__doc__
+            module.define(command)
+    return parser
