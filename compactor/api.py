@@ -7,12 +7,11 @@ from compactor import effects, formats, pipeline
 from compactor.defenses.ledger import Ledger
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings
-from compactor.reading import read, tokens_beside, tokens_of
+from compactor.reading import read
 from compactor.result import Result
 from compactor.rule import Rule
 from compactor.settings import Options, RuleOptions, Settings
 from compactor.text import Count
-from compactor.tokens import counter_for
 from compactor.transcript import FormatName
 
 
@@ -87,9 +86,7 @@ def count_tokens(
 ) -> int:
     """The tokens of a request, as the budget counts them."""
     settings = Settings.without_budget(Options(format=format, tokenizer=tokenizer))
-    count = counter_for(settings.tokenizer)
-    transcript = formats.read(messages, settings.format)
-    return tokens_of(transcript, count) + sum(tokens_beside(system, tools, count).values())
+    return pipeline.count_request(Engine(settings), messages, system, tools)
 
 
 def _lines(notes: Iterable[str] | None) -> list[str] | None:

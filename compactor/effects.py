@@ -142,6 +142,21 @@ def relay(asking: Generator[Q, str, T], answer: Callable[[Q], Work[str]]) -> Wor
         return result
 
 
+def settled(answer: object, timeout: float | None = None) -> object:
+    """What a function of the user's answered, waited for if that function is async."""
+
+    async def wait(pending: Awaitable[object]) -> object:
+        return await asyncio.wait_for(pending, timeout)
+
+    if not inspect.isawaitable(answer):
+        return answer
+    return asyncio.run_coroutine_threadsafe(wait(answer), _own_loop.get()).result()
+
+
+async def asettled(answer: object) -> object:
+    return await answer if inspect.isawaitable(answer) else answer
+
+
 def is_async(function: object) -> bool:
     return any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
@@ -170,17 +185,11 @@ async def _call(effect: Effect) -> object:
         answer = effect.function(effect.argument)
     else:
         answer = await asyncio.wrap_future(_in_thread(effect.function, effect.argument))
-    return await answer if inspect.isawaitable(answer) else answer
+    return await asettled(answer)
 
 
 def _call_blocking(effect: Effect, timeout: float | None) -> object:
-    async def wait(pending: Awaitable[object]) -> object:
-        return await asyncio.wait_for(pending, timeout)
-
-    answer = effect.function(effect.argument)
-    if not inspect.isawaitable(answer):
-        return answer
-    return asyncio.run_coroutine_threadsafe(wait(answer), _own_loop.get()).result()
+    return settled(effect.function(effect.argument), timeout)
 
 
 def _in_thread(function: Callable[..., object], *arguments: object) -> Future[object]:

@@ -1,5 +1,6 @@
 """Settings, resolved into the objects that do the work. One serves many conversations."""
 
+import copy
 from functools import cached_property
 from typing import TypeVar
 
@@ -77,6 +78,12 @@ class Engine:
     def count(self) -> Counter:
         """Chosen once, so that a vocabulary that arrives late cannot move a cut."""
         return counter_for(self.settings.tokenizer)
+
+    def varied(self, **changes: object) -> "Engine":
+        """The same engine and caches, with another budget or target."""
+        other = copy.copy(self)
+        other.settings, other.count = self.settings.model_copy(update=changes), self.count
+        return other
 
     def consultation(self) -> Consultation:
         """For one piece of work, whose cost it adds up."""

@@ -1,5 +1,6 @@
 """What a strategy is given: the older steps, and the room that the user's words leave for them."""
 
+import sys
 from collections.abc import Sequence
 from itertools import accumulate
 
@@ -28,6 +29,7 @@ def job_for(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
         set_aside = max(set_aside, min(net.cost(words, count), int(allowance * _WORDS_SHARE)))
 
     head = [step for step in layout.past if reading.head and step.index == reading.head.index]
+    keeps_head = layout.keeps_steps and count.steps(head) <= allowance // 2
     return Job(
         steps=tuple(layout.past),
         recent=tuple(layout.recent),
@@ -35,15 +37,20 @@ def job_for(reading: Reading, layout: Layout, strategy: Strategy) -> Job:
         allowance=allowance - set_aside,
         limit=max(layout.limit - fence - set_aside, 0),
         count=count,
-        size=reading.shortener.size,
+        size=reading.shortener.size if layout.keeps_steps else too_large,
         scrub=reading.redact.scrub,
         budget=settings.tokens,
         # Thinking goes once its turn has finished, which must not move a cut.
         tail=tuple(without_thinking(s) for s in layout.recent if s.index <= layout.cut.moved_by),
         task=reading.task.text,
-        head=tuple(head) if count.steps(head) <= allowance // 2 else (),
+        head=tuple(head) if keeps_head else (),
         as_published=not settings.pinning,
     )
+
+
+def too_large(step: Step, cap: int | None = None) -> int:
+    """The size of every step where only a summary is wanted: no strategy can afford one."""
+    return sys.maxsize
 
 
 def notes_for(reading: Reading, layout: Layout) -> tuple[str, ...]:

@@ -32,6 +32,8 @@ class Layout:
     free: int
     """What the past could use if the output were to fill the whole budget."""
     cut: Cut
+    keeps_steps: bool = True
+    """False if the output is the compaction message alone."""
 
 
 def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
@@ -71,6 +73,17 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
         free=shares.room - opening - count.steps(recent) + unused,
         cut=cut,
     )
+
+
+def lay_out_summary(reading: Reading) -> Layout:
+    """The whole budget goes to the compaction message, and every step is past."""
+    budget = reading.engine.settings.tokens
+    pins = _Pins(reading, Shares(room=budget, aim=budget), needs={}, request=None, last=[])
+    pins.settle(intact=(), recent=[])
+    left = budget - header_size(reading, pins.pinned)
+    past = [step for step in reading.steps if step.role != "system"]
+    cut = Cut([], just_reached=True, moved_by=len(reading.transcript.steps) - 1)
+    return Layout([], past, [], pins.pinned, pins.evicted, left, left, left, cut, keeps_steps=False)
 
 
 def _movable(

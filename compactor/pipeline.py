@@ -11,8 +11,9 @@ from compactor.defenses.record import Record
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import BudgetTooSmall
+from compactor.formats import Written
 from compactor.jobs import notes_for, unpinned_words
-from compactor.layout import Layout, finish, header_size, lay_out, needing_pins
+from compactor.layout import Layout, finish, header_size, lay_out, lay_out_summary, needing_pins
 from compactor.message import CompactionMessage, compose, compose_within
 from compactor.planning import Outcome, plan
 from compactor.reading import Reading, read, tokens_beside, tokens_of
@@ -52,6 +53,21 @@ def compact(
     if engine.works_ahead:  # last, so that the work does not compete with this call
         yield from background.look_ahead(reading, beside, layout, result.report)
     return result
+
+
+def condense(engine: Engine, messages: Iterable[Any]) -> Work[Result]:
+    """One message in place of all these, for a framework that has made the cut itself."""
+    reading = yield from read(messages, engine)
+    reporter = Reporter(reading, tokens_of(reading.transcript, engine.count), keeps_steps=False)
+    layout = lay_out_summary(reading)
+    outcome = yield from plan(reading, layout)
+    return _assemble(reading, reporter, layout, outcome, beside={})
+
+
+def count_request(engine: Engine, messages: Iterable[Any], system: object, tools: object) -> int:
+    transcript = formats.read(messages, engine.settings.format)
+    beside = tokens_beside(system, tools, engine.count)
+    return tokens_of(transcript, engine.count) + sum(beside.values())
 
 
 def _if_it_fits(reading: Reading, reporter: Reporter, outside: int) -> Result | None:
@@ -174,7 +190,7 @@ def _needs_notice(kept: Sequence[Step]) -> bool:
     return not kept or min(kept, key=lambda step: step.index).role != "user"
 
 
-def _write(reading: Reading, steps: Sequence[Step], text: str) -> list[Any]:
+def _write(reading: Reading, steps: Sequence[Step], text: str) -> list[Written]:
     """Our message goes after the leading system messages, or after a provider's own block."""
     transcript = reading.transcript
     start = next((step.index for step in transcript.steps if step.role != "system"), len(steps))
@@ -182,10 +198,11 @@ def _write(reading: Reading, steps: Sequence[Step], text: str) -> list[Any]:
         start = transcript.boundary + 1
     elif reading.head and _opens_with(steps, reading.head):
         start = reading.head.index + 1  # as published: the task, the summary, the rest
+    write = formats.write_with_sources
     return [
-        *formats.write((step for step in steps if step.index < start), transcript.format),
-        *([formats.user_message(text)] if text else []),
-        *formats.write((step for step in steps if step.index >= start), transcript.format),
+        *write((step for step in steps if step.index < start), transcript.format),
+        *([Written(formats.user_message(text), None)] if text else []),
+        *write((step for step in steps if step.index >= start), transcript.format),
     ]
 
 
@@ -197,6 +214,7 @@ def _awaits_results(steps: Sequence[Step]) -> bool:
     return len(steps) == 1 and any(call.result is None for call in steps[0].calls)
 
 
-def _recount(reading: Reading, output: list[Any]) -> int:
+def _recount(reading: Reading, output: Sequence[Written]) -> int:
     """Count what was written, not what was planned."""
-    return tokens_of(formats.read(output, reading.transcript.format), reading.engine.count)
+    transcript = formats.read([each.message for each in output], reading.transcript.format)
+    return tokens_of(transcript, reading.engine.count)

@@ -121,7 +121,7 @@ def enforce(name: str, answer: Plan, job: Job, reading: Reading) -> Outcome:
             continue
         cap = answer.shorten.get(step.index)
         shown = step if cap is None else reading.shortener.shorten(step, cap)
-        room -= count.step(shown)
+        room -= job.size(shown)
         if room < 0:
             break
         kept.append(shown)

@@ -11,13 +11,13 @@ from compactor.delegating import delegate
 from compactor.effects import Work
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings, ModelFailed
+from compactor.jobs import too_large
 from compactor.message import compose
 from compactor.planning import FALLBACK, describe_failure
 from compactor.reading import Reading, read
 from compactor.settings import RuleOptions, Settings
 from compactor.strategies import Extractive, Job
 from compactor.text import Count
-from compactor.transcript import Step
 
 _NET = 400
 _FALLBACK_SUMMARY = 1500
@@ -80,9 +80,6 @@ def _summary(engine: Engine, messages: Iterable[Any]) -> Work[str]:
 
 
 def _model_free(reading: Reading) -> str:
-    def nothing_fits(step: Step, cap: int | None = None) -> int:
-        return _FALLBACK_SUMMARY + 1
-
     job = Job(
         steps=reading.steps,
         recent=(),
@@ -90,7 +87,7 @@ def _model_free(reading: Reading) -> str:
         allowance=_FALLBACK_SUMMARY,
         limit=_FALLBACK_SUMMARY,
         count=reading.engine.count,
-        size=nothing_fits,
+        size=too_large,
         scrub=reading.redact.scrub,
     )
     return Extractive().plan(job).summary

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from compactor.defenses import trust
+from compactor.formats import Written
 from compactor.message import CompactionMessage
 from compactor.reading import Reading
 from compactor.report import Claim, EndedRule, Lookalike, PinnedRule, Report, ReportedRule
@@ -17,8 +18,9 @@ _MOST_LOOKALIKES = 20
 
 
 class Reporter:
-    def __init__(self, reading: Reading, tokens_before: int) -> None:
+    def __init__(self, reading: Reading, tokens_before: int, *, keeps_steps: bool = True) -> None:
         self._reading = reading
+        self._keeps_steps = keeps_steps
         self.tokens_before = tokens_before
 
     def unchanged(self) -> Result:
@@ -27,11 +29,11 @@ class Reporter:
             reading.warn("Some calls and results do not pair up. The history fits, so it was left.")
         kept = list(range(len(reading.messages)))
         report = self._report(tokens_after=self.tokens_before, kept=kept)
-        return Result(reading.messages, False, list(reading.ledger.rules.values()), report)
+        return Result(reading.messages, False, list(reading.ledger.rules.values()), report, [*kept])
 
     def changed(
         self,
-        output: list[Any],
+        output: Sequence[Written],
         tokens: int,
         steps: Sequence[Step],
         message: CompactionMessage,
@@ -59,7 +61,8 @@ class Reporter:
         )
         gone = {rule.id for rule in demoted}
         rules = [rule for rule in reading.ledger.rules.values() if rule.id not in gone]
-        return Result(output, True, rules, report)
+        messages, sources = [each.message for each in output], [each.source for each in output]
+        return Result(messages, True, rules, report, sources)
 
     def _warn_of(self, steps: Sequence[Step], demoted: Sequence[Rule]) -> None:
         reading = self._reading
@@ -72,6 +75,8 @@ class Reporter:
             reading.warn(f"No room to pin all of {name}; `demoted` lists what was left out.")
         if reading.transcript.orphans or any(step.repaired for step in steps):
             reading.warn("Some calls and results did not pair up; `repaired` lists the messages.")
+        if not self._keeps_steps:
+            return
         if reading.steps and (not steps or steps[-1].index != reading.steps[-1].index):
             reading.warn("The last step could not be shortened enough, and was dropped.")
         elif steps and any(call.result is None for call in steps[-1].calls):

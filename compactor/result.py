@@ -15,6 +15,8 @@ class Result:
     rules: list[Rule]
     """The rules in force."""
     report: Report
+    sources: list[int | None]
+    """For each message, its position in the input, or None if compactor made it."""
 
     @property
     def tokens_before(self) -> int:

@@ -35,13 +35,9 @@ _NO_BUDGET = 2**40
 _SOFT_LIMIT = 0.75
 
 
-class RuleOptions(TypedDict, total=False):
-    """The options that decide which rules are in force."""
-
+class _FindingOptions(TypedDict, total=False):
     rules: Iterable[str | Rule]
-    format: FormatName | None
     extractor: str
-    model: str | Model | ModelFunction | None
     base_url: str | None
     timeout: float | None
     trusted_tools: Iterable[str] | None
@@ -51,8 +47,15 @@ class RuleOptions(TypedDict, total=False):
     key: Key | Iterable[Key] | None
 
 
-class Options(RuleOptions, total=False):
-    """Every option but the budget. `Settings` has the defaults."""
+class RuleOptions(_FindingOptions, total=False):
+    """The options that decide which rules are in force."""
+
+    format: FormatName | None
+    model: str | Model | ModelFunction | None
+
+
+class CompactionOptions(_FindingOptions, total=False):
+    """All but the format and the model, which an adapter has from its framework."""
 
     window: int | None
     target: float
@@ -65,6 +68,10 @@ class Options(RuleOptions, total=False):
     defenses: Iterable[str]
     on_overflow: Literal["demote", "raise"]
     pin: Literal["all", "missing"]
+
+
+class Options(RuleOptions, CompactionOptions, total=False):
+    """Every option but the budget. `Settings` has the defaults."""
 
 
 def _several(value: Any) -> Any:

@@ -3,10 +3,11 @@
 from compactor.formats.items import flatten, to_json
 from compactor.formats.reader import OriginOverride, as_list, read
 from compactor.formats.reminding import with_reminder
-from compactor.formats.writer import user_message, write
+from compactor.formats.writer import Written, user_message, write, write_with_sources
 
 __all__ = [
     "OriginOverride",
+    "Written",
     "as_list",
     "flatten",
     "read",
@@ -14,4 +15,5 @@ __all__ = [
     "user_message",
     "with_reminder",
     "write",
+    "write_with_sources",
 ]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from compactor.formats import media
 from compactor.formats.items import Data, as_data, blocks_of, is_block_list
@@ -11,10 +11,20 @@ from compactor.formats.reader import FORMATS
 from compactor.transcript import FormatName, Message, Path, Piece, Step
 
 
+class Written(NamedTuple):
+    message: Any
+    source: int | None
+    """The position in the caller's list that it comes from, or None if we made it."""
+
+
 def write(steps: Iterable[Step], name: FormatName) -> list[Any]:
+    return [each.message for each in write_with_sources(steps, name)]
+
+
+def write_with_sources(steps: Iterable[Step], name: FormatName) -> list[Written]:
     text_type = FORMATS[name].text_type
-    written = (_message(message, text_type) for step in steps for message in step.messages)
-    return [message for message in written if message is not None]
+    written = (Written(_message(m, text_type), m.position) for step in steps for m in step.messages)
+    return [each for each in written if each.message is not None]
 
 
 def user_message(text: str) -> dict[str, str]:

@@ -78,6 +78,8 @@ def resolve(model: object, base_url: str | None = None) -> Backend | None:
         raise InvalidSettings("base_url: it needs a `model` that is given by name")
     if isinstance(model, Model):
         return _backend(model)
+    if isinstance(model, Backend):  # an adapter's, around a framework's model
+        return model
     if callable(model):
         return Backend("the model", model, Request.as_text)
     if model is None:
