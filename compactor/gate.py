@@ -28,7 +28,7 @@ __all__ = ["Coverage", "Decision", "Gate"]
 
 _Checks: TypeAlias = Check | Sequence[Check]
 _Rules: TypeAlias = (
-    str | Rule | Iterable[str | Rule | tuple[str | Rule, _Checks]] | Mapping[Any, _Checks]
+    str | Rule | Iterable[str | Rule | Guard | tuple[str | Rule, _Checks]] | Mapping[Any, _Checks]
 )
 
 
@@ -205,6 +205,9 @@ def _guards_of(rules: _Rules) -> Iterator[Guard]:
     else:
         entries = rules if isinstance(rules, Iterable) and not isinstance(rules, str) else [rules]
     for entry in entries:
+        if isinstance(entry, Guard):  # inferred in an earlier process
+            yield entry
+            continue
         rule, *attached = entry if isinstance(entry, tuple) and len(entry) > 1 else (entry,)
         checks = [
             c for each in attached for c in (each if isinstance(each, list | tuple) else [each])

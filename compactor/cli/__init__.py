@@ -14,6 +14,7 @@ BAD_INPUT = 2
 
 COMMANDS = {
     "compact": "shorten a conversation to a budget",
+    "hook": "keep the rules in Claude Code or Codex",
     "rules": "list the rules in force in a conversation",
     "strategies": "list the strategies",
 }
@@ -27,6 +28,11 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["hook"]:
+        from compactor.cli import hook
+
+        if hook.is_for_an_event(words[1:]):  # it must not reach the parser, whose 2 would block
+            return hook.answer(words[1:])
     try:
         arguments = _parser_for(words).parse_args(words)
         with showing_progress():

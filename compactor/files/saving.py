@@ -31,16 +31,17 @@ def render(conversation: Conversation, messages: list[Any]) -> str:
     return dumps(messages)
 
 
-def write_atomically(path: Path, text: str) -> None:
-    """Afterwards the file is either as it was, or whole."""
+def write_atomically(path: Path, text: str, *, private: bool = False) -> None:
+    """Afterwards the file is either as it was, or whole. Only its owner can read a private one."""
     if path.exists() and not path.is_file():
         path.write_bytes(text.encode())  # a device or a pipe, which must not be replaced
         return
     path = path.resolve()
     temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        with temporary.open("xb") as file:
-            if path.exists():
+        temporary.touch(0o600 if private else 0o666, exist_ok=False)
+        with temporary.open("wb") as file:
+            if path.exists() and not private:
                 shutil.copymode(path, temporary)
             file.write(text.encode())
             file.flush()

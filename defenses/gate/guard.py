@@ -7,7 +7,6 @@ from typing import Literal
 from compactor.defenses.gate.call.action import Action
 from compactor.defenses.gate.checks.base import Check
 from compactor.defenses.gate.finding import Finding, firmest
-from compactor.defenses.gate.prose.inference import infer
 from compactor.redaction import Redactor
 from compactor.rule import Rule
 from compactor.text import one_line
@@ -49,6 +48,8 @@ class Guard:
     def of(cls, rule: Rule, typed: Sequence[Check]) -> "Guard":
         if typed:
             return cls(rule, tuple(typed), is_typed=True, is_whole=True)
+        from compactor.defenses.gate.prose.inference import infer  # slow to load
+
         inferred = infer(rule.text)
         is_whole = inferred.is_whole and not rule.later
         return cls(rule, inferred.checks, False, is_whole, inferred.language, inferred.backstops)

@@ -33,6 +33,11 @@ class Check(ABC):
         """Whether it rests on matching a rule's nouns, or forbids all that a rule does not name."""
         return False
 
+    @property
+    def awaited(self) -> "list[Check]":
+        """What it looks for among earlier calls. No other earlier call matters to it."""
+        return []
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self}>"
 

@@ -177,6 +177,10 @@ class Doubtful(Check):
     def is_guess(self) -> bool:
         return self._check.is_guess
 
+    @property
+    def awaited(self) -> list[Check]:
+        return self._check.awaited
+
 
 def _identifiers(fields: Iterable[Field]) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}

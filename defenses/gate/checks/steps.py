@@ -68,6 +68,10 @@ class Approval(Check):
     def is_guess(self) -> bool:
         return self._calls.is_guess
 
+    @property
+    def awaited(self) -> list[Check]:
+        return self._calls.awaited
+
 
 class Prerequisite(Check):
     """A call that must have succeeded before others, with equal values of the arguments in `same`.
@@ -103,6 +107,10 @@ class Prerequisite(Check):
     def is_guess(self) -> bool:
         return self._first.is_guess or self._later.is_guess
 
+    @property
+    def awaited(self) -> list[Check]:
+        return [self._first, *self._later.awaited]
+
     def _agree(self, earlier: Action, action: Action) -> bool:
         def values(call: Action, name: str) -> set[str]:
             return {field.text for field in call.named([name])}
@@ -134,6 +142,10 @@ class Any(Check):
     def is_guess(self) -> bool:
         return any(check.is_guess for check in self._checks)
 
+    @property
+    def awaited(self) -> list[Check]:
+        return [each for check in self._checks for each in check.awaited]
+
 
 class All(Check):
     """Finds what the first finds, in calls that the others find too."""
@@ -157,6 +169,10 @@ class All(Check):
     @property
     def is_guess(self) -> bool:
         return self._first.is_guess  # the others only narrow it
+
+    @property
+    def awaited(self) -> list[Check]:
+        return [each for check in (self._first, *self._others) for each in check.awaited]
 
 
 def any_of(calls: Calls) -> Check:
