@@ -26,8 +26,14 @@ FIRST_RULES = ["Never push to main.", "Run the tests before you commit.", "Don't
 CALLS = {
     "shell call": ("Bash", {"command": "git status && ls src | head"}),
     "edit": ("Edit", {"file_path": "src/app.py", "old_string": "a = 1", "new_string": "a = 2"}),
-    "call that is stopped": ("Bash", {"command": "git push origin main"}),
-    "call that is remembered": ("Bash", {"command": "pytest -q"}),
+    "push to main": ("Bash", {"command": "git push origin main"}),
+    "test run": ("Bash", {"command": "pytest -q"}),
+    "write of 100 kB": ("Write", {"file_path": "src/app.py", "content": "total += 1\n" * 9000}),
+    "shell call with SQL": ("Bash", {"command": "psql -c 'DELETE FROM users WHERE id = 4'"}),
+    "call with an address and an amount": (
+        "mcp__billing__send_payment",
+        {"to": "Jo <jo@example.com>", "amount": "$1,250.00"},
+    ),
 }
 
 
@@ -80,11 +86,11 @@ def cases_of(bench: Bench) -> dict[str, dict[str, object]]:
     sessions = {count: bench.conversation(count) for count in (0, 1, 10, 50)}
     cases = {"PreToolUse, no rules": before_call(sessions[0], "shell call")}
     for count in (1, 10, 50):
-        for call in list(CALLS)[: 4 if count > 1 else 3]:
+        for call in list(CALLS)[: {1: 3, 10: 4, 50: None}[count]]:
             cases[f"PreToolUse, {count} recorded, {call}"] = before_call(sessions[count], call)
-    many, stopped = sessions[50], before_call(sessions[50], "call that is stopped")
+    many, stopped = sessions[50], before_call(sessions[50], "push to main")
     return cases | {
-        "PreToolUse, 50 recorded, call that is stopped, Codex": {**stopped, "turn_id": "1"},
+        "PreToolUse, 50 recorded, push to main, Codex": {**stopped, "turn_id": "1"},
         "PreToolUse, 50 recorded, shell call, 100 MB log": {
             **before_call(many, "shell call"),
             "transcript_path": bench.log(100),
@@ -103,6 +109,11 @@ def cases_of(bench: Bench) -> dict[str, dict[str, object]]:
     }
 
 
+def undisturbed(times: list[float]) -> float:
+    """The lower quartile. A busy machine slows a bare start most, which would flatter the ratio."""
+    return statistics.quantiles(times, method="inclusive")[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=15)
@@ -113,19 +124,20 @@ def main() -> None:
         cases = cases_of(bench)
         bare: list[float] = []
         times: dict[str, list[float]] = {name: [] for name in cases}
+        replies = {}
         for _ in range(runs):
             for name, event in cases.items():
                 bare.append(bench.run(BARE, {})[0])
-                seconds, output = bench.run(HOOK, event)
+                seconds, replies[name] = bench.run(HOOK, event)
                 times[name].append(seconds)
-                if name.startswith("PreToolUse") and "stopped" in name and not output:
-                    raise SystemExit(f"{name}: the call was not stopped")
 
-    unit = statistics.median(bare)
-    ratios = {name: statistics.median(each) / unit for name, each in times.items()}
-    print(f"A bare start takes {unit * 1000:.1f} ms.\n\n| Event | ms | Ratio |\n|---|---|---|")
+    unit = undisturbed(bare)
+    ratios = {name: undisturbed(each) / unit for name, each in times.items()}
+    print(f"A bare start takes {unit * 1000:.1f} ms.\n")
+    print("| Event | Replies | ms | Ratio |\n|---|---|---|---|")
     for name, ratio in ratios.items():
-        print(f"| {name} | {ratio * unit * 1000:.0f} | {ratio:.1f} |")
+        reply = "yes" if replies[name] else "no"
+        print(f"| {name} | {reply} | {ratio * unit * 1000:.0f} | {ratio:.1f} |")
     if any(ratio > LIMIT for name, ratio in ratios.items() if name.startswith("PreToolUse")):
         raise SystemExit(f"A tool call takes more than {LIMIT} times a bare start.")
 

@@ -26,7 +26,8 @@ def is_for_an_event(words: Sequence[str]) -> bool:
 def answer(words: Sequence[str]) -> int:
     """Whatever goes wrong, the user goes on: 2 would erase their prompt or deny the call."""
     try:
-        event = Event.read(sys.stdin.buffer.read(), _agent_in(words))
+        agent = _agent_in(words)
+        event = Event.read(sys.stdin.buffer.read(), agent)
         if reply := respond(event):
             emit(well_formed(json.dumps(reply, ensure_ascii=False)) + "\n")
     except Exception as error:

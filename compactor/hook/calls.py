@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from compactor.hook.protocol import Event
@@ -30,6 +32,19 @@ class ToolCall(NamedTuple):
             # Under the name `command`, a patch would be read as a shell script.
             arguments = {"patch" if k == "command" else k: v for k, v in arguments.items()}
         return cls(tool, arguments, event.text("cwd"))
+
+    def in_project(self, first_folder: str) -> "ToolCall":
+        """After `cd vendor`, a call's paths start there, and a rule's `vendor/` still does not."""
+        here = Path(self.cwd)
+        above = (here, *here.parents) if here.is_absolute() else ()
+        roots = (p for p in above if p == Path(first_folder) or os.path.lexists(p / ".git"))
+        root = next(roots, here)
+        if root == here or not isinstance(self.arguments, dict):
+            return self
+        if self.tool.startswith("mcp__"):  # a server does not follow the shell
+            return self._replace(cwd=str(root))
+        workdir = here / str(self.arguments.get("workdir") or "")
+        return ToolCall(self.tool, {**self.arguments, "workdir": str(workdir)}, str(root))
 
     @property
     def code(self) -> str:

@@ -77,7 +77,7 @@ def _before_call(event: Event, file: StateFile) -> Reply:
         return None
     from compactor.hook import gating
 
-    guards = _guards_of(state, file)
+    call, guards = call.in_project(state.folder), _guards_of(state, file)
     decision = gating.decide(call, guards, state)
     if not decision and not (call.code in state.approved and _use_approval(call.code, file)):
         return _stop(event, decision.reason, call.code)
