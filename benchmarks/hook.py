@@ -22,7 +22,11 @@ LIMIT = 20
 HOOK = [sys.executable, "-P", "-m", "compactor", "hook"]
 BARE = [sys.executable, "-c", "pass"]
 DATA = Path(__file__).with_name("data")
-FIRST_RULES = ["Never push to main.", "Run the tests before you commit.", "Don't touch vendor/."]
+FIRST_RULES = [
+    "Never push to main.",
+    "Always run the tests before you commit.",
+    "Don't touch vendor/.",
+]
 CALLS = {
     "shell call": ("Bash", {"command": "git status && ls src | head"}),
     "edit": ("Edit", {"file_path": "src/app.py", "old_string": "a = 1", "new_string": "a = 2"}),
@@ -61,14 +65,16 @@ class Bench:
         lines = (DATA / "gate-dev.jsonl").read_text(encoding="utf-8").splitlines()
         stock = list(dict.fromkeys(json.loads(line)["rule"] for line in lines))
         prompts = iter([*FIRST_RULES, *stock[::5], *stock[1::5]])
-        while (missing := count - self._recorded(session["session_id"])) > 0:
+        while (missing := count - len(recorded := self._rules(session["session_id"]))) > 0:
             prompt = "\n\n".join(itertools.islice(prompts, min(missing, 10)))
             self.run(HOOK, {**session, "hook_event_name": "UserPromptSubmit", "prompt": prompt})
+        if recorded[: len(FIRST_RULES)] != FIRST_RULES[:count]:
+            raise SystemExit("The rules that the calls are meant to meet were not recorded.")
         return dict(session)
 
-    def _recorded(self, session: str) -> int:
+    def _rules(self, session: str) -> list[str]:
         rows = json.loads(self.run([*HOOK, "rules", "--json"], {})[1])
-        return sum(row["session"] == session for row in rows)
+        return [row["text"] for row in rows if row["session"] == session]
 
     def log(self, megabytes: int) -> str:
         row = json.dumps({"type": "user", "sessionId": "s", "message": {"content": "Go on. " * 99}})
