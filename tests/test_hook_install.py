@@ -10,7 +10,7 @@ import pytest
 from compactor.cli import main
 
 SETTINGS = Path(".claude/settings.json")
-THEIRS = {"type": "command", "command": "./lint.sh && compactor hook"}
+THEIRS = {"type": "command", "command": "nice python -m compactor hook"}
 
 
 @pytest.fixture(autouse=True)
@@ -96,7 +96,13 @@ def test_other_hooks_keep_their_place(indent):
 
 
 @pytest.mark.parametrize(
-    "old", ["compactor hook", "'/old env/bin/compactor' hook", "/old/python -m compactor hook"]
+    "old",
+    [
+        "compactor hook",
+        "'/old env/bin/compactor' hook",
+        "/old/python -m compactor hook",
+        "/usr/bin/env 'PYTHONPATH=/a b' '/c d/python' -P -m compactor hook --for codex",
+    ],
 )
 def test_an_older_entry_is_updated_in_place(old):
     group = {"hooks": [{"type": "command", "command": old, "timeout": 5}, THEIRS]}

@@ -17,10 +17,9 @@ from compactor.hook.protocol import Agent, HookError
 _TIMEOUTS = {"SessionStart": 120, "UserPromptSubmit": 120}
 _TIMEOUT = 30
 _PIECE = r"""(?:'[^']*'|"[^"]*"|[^\s'";&|<>])"""
-_OURS = re.compile(
-    rf"""(?:(?:{_PIECE}*/)?compactor|['"][^'"]*/compactor['"]|(?:{_PIECE}+ )+-m compactor)"""
-    r" hook(?: --for[ =][\w-]+)?"
-)
+_SCRIPT = rf"""(?:{_PIECE}*/)?compactor|['"][^'"]*/compactor['"]"""
+_MODULE = rf"(?:/usr/bin/env (?='?PYTHONPATH=){_PIECE}+ )?{_PIECE}+(?: -P)? -m compactor"
+_OURS = re.compile(rf"(?:{_SCRIPT}|{_MODULE}) hook(?: --for[ =][\w-]+)?")
 
 
 def command_for(*arguments: str) -> str:
@@ -110,6 +109,6 @@ def _handlers_in(group: object) -> list[Any]:
 
 
 def _is_ours(handler: object) -> bool:
-    """From any install of compactor, or written by hand. Not a script that runs it among others."""
+    """From any install of compactor, or written by hand. Not one that the user has added to."""
     command = handler.get("command") if isinstance(handler, dict) else None
     return isinstance(command, str) and bool(_OURS.fullmatch(command.strip()))
