@@ -576,3 +576,8 @@ def test_an_unclear_request_forgets_nothing(session, capsys, words):
     assert main(["hook", "forget", *words]) == 2
     assert capsys.readouterr().err.count("\n") == 1
     assert session.rules() == [PUSH]
+
+
+def test_saving_loads_no_reader():
+    script = "import sys, compactor.files.saving; assert 'compactor.formats' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
