@@ -43,6 +43,11 @@ _SHOWS_FAILURE = re.compile(
     r"|\b[1-9]\d* fail(?:ed|ing)\b|command not found|No such file or directory|Permission denied",
     re.MULTILINE,
 )
+_SIGNS_OF_FAILURE = (
+    *("Traceback (", "FAIL", "fatal: ", "error: ", "error[", ": ***", " fail", "not found"),
+    *("No such file", "Permission denied"),
+)
+"""Every match of `_SHOWS_FAILURE` holds one of these, and they are far quicker to look for."""
 _NAMES_ERROR = re.compile(r"\w+(?:Error|Exception)\b.{0,3}:|\berror\b.{0,12}:|\bfatal:|Errno", re.I)
 _MENTIONS_ERROR = re.compile(r"error|fail|denied|not found|no such|refused|timed out", re.I)
 
@@ -117,7 +122,8 @@ def has_failed(call: Call) -> bool:
         return bool(codes[-1] != "0")
     if _ONLY_LOOKS.match(command or ""):  # what it shows is not its own error
         return bool(re.match(r"\w+: [^\n]{0,200}: (?:No such file|Permission denied)", result))
-    return bool(_SHOWS_FAILURE.search(_ends(result)))
+    ends = _ends(result)
+    return any(sign in ends for sign in _SIGNS_OF_FAILURE) and bool(_SHOWS_FAILURE.search(ends))
 
 
 def error_of(call: Call) -> str:

@@ -1,6 +1,7 @@
 """Settings, resolved into the objects that do the work. One serves many conversations."""
 
 import copy
+from collections.abc import Hashable
 from functools import cached_property
 from typing import TypeVar
 
@@ -73,6 +74,14 @@ class Engine:
         if self.settings.summarizer:
             return is_async(self.settings.summarizer)
         return bool(self.model and is_async(self.model.call) and not self.model.is_ours)
+
+    @cached_property
+    def reading_key(self) -> Hashable | None:
+        """Equal for engines that read alike. None if a reading is not worth or safe to remember."""
+        s = self.settings
+        if s.origin or s.extractor == "model" or not s.pinning:
+            return None
+        return s.format, s.rules, s.extractor, s.trusted_tools, s.redact, s.key
 
     @cached_property
     def count(self) -> Counter:

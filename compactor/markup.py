@@ -70,5 +70,6 @@ def reminders_in(text: str) -> list[str]:
 
 def without_reminders(text: str) -> str:
     """What else a text says. A blank line keeps the words on either side of a reminder apart."""
-    rest, found = _REMINDER.subn("\n\n", text) if "<" in text else (text, 0)
+    may_hold_one = REMINDER_TAG in text or (text.startswith("<") and len(text) < 100)
+    rest, found = _REMINDER.subn("\n\n", text) if may_hold_one else (text, 0)
     return rest.strip() if found else text

@@ -22,6 +22,12 @@ class CompactionMessage:
 
 
 def compose(reading: Reading, rules: Sequence[Rule], past: Record | None) -> CompactionMessage:
+    message = _draft(reading, rules, past)
+    _check(message.text, rules, reading.engine.settings.key)
+    return message
+
+
+def _draft(reading: Reading, rules: Sequence[Rule], past: Record | None) -> CompactionMessage:
     settings = reading.engine.settings
     graded = [(rule, verification.grade(rule.text, past.summary if past else "")) for rule in rules]
     in_record = {
@@ -30,7 +36,6 @@ def compose(reading: Reading, rules: Sequence[Rule], past: Record | None) -> Com
     preamble = record.PREAMBLE if settings.pinning else record.NEUTRAL_PREAMBLE
     pinned = header.write(rules, settings.key, in_record)
     text = "\n".join(filter(None, [pinned, record.write(past, preamble) if past else ""]))
-    _check(text, rules, settings.key)
     return CompactionMessage(text, graded)
 
 
@@ -45,7 +50,7 @@ def compose_within(
 ) -> CompactionMessage:
     """The message with as many of the user's words as `aim` tokens allow, and never over `most`."""
     count = reading.engine.count
-    spare = aim - count(compose(reading, rules, past).text)
+    spare = aim - count(_draft(reading, rules, past).text)
     while True:
         message = compose(reading, rules, replace(past, words=net.fill(words, spare, count)))
         excess = count(message.text) - most

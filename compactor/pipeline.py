@@ -33,7 +33,7 @@ def compact(
 ) -> Work[Result]:
     count = engine.count
     beside = tokens_beside(system, tools, count)
-    reading = yield from read(messages, engine, system)
+    reading = yield from read(messages, engine, system, counting=True)
     reading.given_notes = notes
     outside = sum(beside.values())
     reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
@@ -57,7 +57,7 @@ def compact(
 
 def condense(engine: Engine, messages: Iterable[Any]) -> Work[Result]:
     """One message in place of all these, for a framework that has made the cut itself."""
-    reading = yield from read(messages, engine)
+    reading = yield from read(messages, engine, counting=True)
     reporter = Reporter(reading, tokens_of(reading.transcript, engine.count), keeps_steps=False)
     layout = lay_out_summary(reading)
     outcome = yield from plan(reading, layout)

@@ -1,13 +1,15 @@
 """The first two stages: read a conversation, and find its rules."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, islice
 from typing import Any
 
-from compactor import formats
+from compactor import bookmarks, formats
 from compactor.ask import Ask
+from compactor.bookmarks import Bookmark
 from compactor.consulting import Consultation
 from compactor.defenses import claims, model_extractor, record
 from compactor.defenses.bookkeeper import Bookkeeper
@@ -19,7 +21,7 @@ from compactor.engine import Engine
 from compactor.errors import InvalidTranscript, ModelFailed
 from compactor.markup import blocks_of, split_own
 from compactor.memo import digest
-from compactor.redaction import Redactor
+from compactor.redaction import Redactor, named_values
 from compactor.retelling import retell
 from compactor.shorten import Shortener, edit, removed
 from compactor.text import one_line
@@ -117,27 +119,67 @@ class Reading:
         self.ledger.warnings.append(self.redact(warning))
 
 
-def read(messages: Iterable[Any], engine: Engine, system: object = None) -> Work[Reading]:
-    settings = engine.settings
+def read(
+    messages: Iterable[Any], engine: Engine, system: object = None, *, counting: bool = False
+) -> Work[Reading]:
+    """With `counting`, other threads count the texts while this one looks for the rules."""
+    settings, key = engine.settings, engine.reading_key
     originals = formats.as_list(messages)
-    transcript = formats.read(originals, settings.format, settings.origin)
-    redact = Redactor(_places_for_secrets(transcript), enabled=settings.redact)
+    resumed = bookmarks.resume(key, originals, settings.format) if key else None
+    bookmark, transcript = resumed or (
+        None,
+        formats.read(originals, settings.format, settings.origin),
+    )
+
+    consultation = engine.consultation()
+    new = transcript.steps[bookmark.settled if bookmark else 0 :]
+    texts = (piece.text for step in new for message in step.messages for piece in message.pieces)
+    with engine.count.meanwhile(texts) if counting else nullcontext():
+        ledger, redact = yield from _find_rules(
+            originals, transcript, engine, bookmark, consultation
+        )
+
     prompts = [step.said_by("system") for step in transcript.steps if step.role == "system"]
     prompt = "\n".join([formats.flatten(system)[0], *prompts])
-    consultation = engine.consultation()
+    return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
+
+
+def _find_rules(
+    originals: list[Any],
+    transcript: Transcript,
+    engine: Engine,
+    bookmark: Bookmark | None,
+    consultation: Consultation,
+) -> Work[tuple[Ledger, Redactor]]:
+    settings, steps = engine.settings, transcript.steps
+    settled = bookmarks.settled_steps(transcript, bookmark)
+    done, secrets = (bookmark.settled, bookmark.secrets) if bookmark else (0, frozenset[str]())
+    secrets |= named_values(_places_for_secrets(steps[done:settled]))
+    masked = secrets | named_values(_places_for_secrets(steps[settled:]))
+    redact = Redactor(enabled=settings.redact, values=masked)
     if not settings.pinning:
-        ledger = _undefended(transcript)
-        return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
+        return _undefended(transcript), redact
 
     finder, warnings = engine.finder, list[str]()
     if settings.extractor == "model":
         finder, warnings = yield from _with_model(transcript, engine, redact, consultation)
-    keeper = Bookkeeper(
-        finder, redact=redact, keys=settings.key, trusted_tools=settings.trusted_tools
-    )
-    ledger = keeper.read(transcript, settings.rules, settings.unpin)
+    if bookmark and bookmark.masked == masked and bookmark.keeper.can_go_on_with(transcript):
+        keeper = bookmark.keeper.fork()
+    else:
+        keeper = Bookkeeper(
+            finder,
+            settings.rules,
+            redact=redact,
+            keys=settings.key,
+            trusted_tools=settings.trusted_tools,
+        )
+    keeper.read_to(transcript, settled)
+    if key := engine.reading_key:
+        bookmarks.place(key, originals, transcript, keeper, secrets, masked, bookmark)
+    keeper.read_to(transcript, len(steps))
+    ledger = keeper.close(settings.unpin)
     ledger.warnings += warnings
-    return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
+    return ledger, redact
 
 
 def tokens_of(transcript: Transcript, count: Counter) -> int:
@@ -184,8 +226,8 @@ def _undefended(transcript: Transcript) -> Ledger:
     return Ledger()
 
 
-def _places_for_secrets(transcript: Transcript) -> Iterator[str]:
-    for step in transcript.steps:
+def _places_for_secrets(steps: Iterable[Step]) -> Iterator[str]:
+    for step in steps:
         yield from (text.text for text in step.texts)
         for call in step.calls:
             yield call.arguments

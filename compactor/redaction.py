@@ -57,16 +57,25 @@ _ORDINARY = re.compile(
 )
 _MAY_BE_NAMED = re.compile(f"{_PASSWORD}|pass|pwd|pin|key|secret|token|credential")  # far quicker
 _IS_PASSWORD = re.compile(_PASSWORD, re.IGNORECASE)
-_HINTS = ("passw", "secret", "api_key", "api key", "apikey", "_token", "token=", "token is")
+_HINTS = {
+    b"passw": [b"passw"],
+    b"secret": [b"secret"],
+    b"api": [b"api_key", b"api key", b"apikey"],
+    b"token": [b"_token", b"token=", b"token is"],
+}
+"""What stands where a line names a value, under a part that rules several out in one search."""
+_DIGIT_OR_DASHES = re.compile(r"\d|-.*-")
 _MOST_KNOWN = 200
 
 
 class Redactor:
     """Masks credentials by their shape, by their name, and by values seen named elsewhere."""
 
-    def __init__(self, context: Iterable[str] = (), *, enabled: bool = True) -> None:
+    def __init__(
+        self, context: Iterable[str] = (), *, enabled: bool = True, values: Iterable[str] = ()
+    ) -> None:
         self._enabled = enabled
-        known = {value for text in context for value in _named_values(text)} if enabled else ()
+        known = {*values, *named_values(context)} if enabled else ()
         self._known = sorted(known, key=lambda value: (-len(value), value))[:_MOST_KNOWN]
 
     def __call__(self, text: str) -> str:
@@ -90,7 +99,7 @@ class Redactor:
 
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
     lowered = text.lower()
-    may_be_evident = any(sign in lowered for sign in _SIGNS)
+    may_be_evident = any(map(lowered.__contains__, _SIGNS))
     for match in _SELF_EVIDENT.finditer(text) if may_be_evident else ():
         if not _REFERENCE.match(match[match.lastgroup or 0]) or match.lastgroup in ("key", "pem"):
             yield match.span(match.lastgroup or 0)
@@ -129,16 +138,28 @@ def _value_span(match: re.Match[str]) -> tuple[int, int] | None:
     return (start + quoted, start + quoted + len(value)) if secret else None
 
 
-def _named_values(text: str) -> Iterator[str]:
+def named_values(texts: Iterable[str]) -> frozenset[str]:
     """Values distinctive enough to mask wherever they turn up again."""
-    lowered = text.lower()
-    for hint in _HINTS:
-        shortest = 8 if hint == "passw" else 14
-        at = lowered.find(hint)
-        while at >= 0:
-            line = text[at : at + 200].partition("\n")[0]
-            for start, end in _secrets(line):
-                value = line[start:end]
-                if len(value) >= shortest and " " not in value and re.search(r"\d|-.*-", value):
-                    yield value
-            at = lowered.find(hint, at + max(len(line), 1))
+    return frozenset(
+        line[start:end]
+        for line, least in {found for text in texts for found in _hinted_lines(text)}
+        if any(_is_distinctive(word, least) for word in line.split(" "))  # most have none
+        for start, end in _secrets(line)
+        if _is_distinctive(line[start:end], least)
+    )
+
+
+def _is_distinctive(value: str, least: int) -> bool:
+    return len(value) >= least and " " not in value and bool(_DIGIT_OR_DASHES.search(value))
+
+
+def _hinted_lines(text: str) -> Iterator[tuple[str, int]]:
+    """From each hint to the end of its line, with the length that a value there needs."""
+    lowered = text.encode("ascii", "replace").lower()  # quick, and it keeps the offsets
+    for part, hints in _HINTS.items():
+        for hint in hints if part in lowered else ():
+            at = lowered.find(hint)
+            while at >= 0:
+                line = text[at : at + 200].partition("\n")[0]
+                yield line, 8 if hint == b"passw" else 14
+                at = lowered.find(hint, at + max(len(line), 1))

@@ -90,6 +90,8 @@ class Shortener:
 
 
 def without_thinking(step: Step) -> Step:
+    if not step.has_thinking:
+        return step
     return edit(step, lambda piece: removed(piece) if piece.kind == "thinking" else piece)
 
 

@@ -24,7 +24,7 @@ def well_formed(text: str) -> str:
 
 
 def without_base64(text: str) -> str:
-    return _BASE64.sub("[encoded data]", text)
+    return _BASE64.sub("[encoded data]", text) if len(text) >= 200 or "data:" in text else text
 
 
 def printable(text: str) -> str:

@@ -5,7 +5,9 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
+from compactor.encoding import CountMany, Encoding, threads
 from compactor.errors import InvalidSettings
 from compactor.estimate import estimate
 from compactor.memo import Memo, fingerprint
@@ -18,15 +20,16 @@ MESSAGE_OVERHEAD = 4
 VOCABULARY_WAIT = 5.0
 """Seconds to wait for tiktoken, whose download has no timeout of its own."""
 
-_CHUNK = 8000
-
 
 class Counter:
     """Counts each text once."""
 
-    def __init__(self, name: str, count: Count, notice: str | None = None) -> None:
+    def __init__(
+        self, name: str, count: Count, notice: str | None = None, many: CountMany | None = None
+    ) -> None:
         self.name = name
         self._count = count
+        self._many = many
         self._notices = [notice] if notice else []
         self._known: Memo[int] = Memo(100_000)
 
@@ -38,8 +41,22 @@ class Counter:
             self._known.put(key, tokens)
         return tokens
 
+    @contextmanager
+    def meanwhile(self, texts: Iterable[str]) -> Iterator[None]:
+        """Count the new ones of these texts on other threads, while the block runs."""
+        many, known = self._many, self._known
+        new = {text: None for text in texts if known.get(fingerprint(text)) is None} if many else {}
+        batches = threads.start(many, list(new)) if many else []
+        yield
+        for batch, sizes in batches:
+            for text, tokens in zip(batch, sizes.result(), strict=True):
+                known.put(fingerprint(text), tokens)
+
     def message(self, message: Message) -> int:
-        return MESSAGE_OVERHEAD + sum(self(piece.text) + piece.priced for piece in message.pieces)
+        tokens = MESSAGE_OVERHEAD
+        for piece in message.pieces:
+            tokens += self(piece.text) + piece.priced
+        return tokens
 
     def step(self, step: Step) -> int:
         return sum(map(self.message, step.messages))
@@ -69,13 +86,11 @@ class _Vocabulary:
         import tiktoken
 
         try:
-            encode = tiktoken.get_encoding(self._name).encode_ordinary
+            encoding = Encoding(tiktoken.get_encoding(self._name))
         except Exception as error:  # tiktoken lets through whatever the network or disk raised
             self._cause = type(error).__name__
         else:
-            self._exact = Counter(
-                self._name, lambda text: sum(map(len, map(encode, _chunks(text))))
-            )
+            self._exact = Counter(self._name, encoding.count, many=encoding.count_many)
 
     def counter(self) -> Counter:
         self._thread.join(max(self._deadline - time.monotonic(), 0))
@@ -119,14 +134,3 @@ def _check_name(name: str) -> None:
     if name not in names:
         known = ", ".join(["estimate", *sorted(names)])
         raise InvalidSettings(f"Unknown tokenizer {name!r}. Choose one of: {known}.")
-
-
-def _chunks(text: str) -> Iterator[str]:
-    """Cut before a space, where a token starts anyway. Long unbroken runs stall a tokenizer."""
-    start = 0
-    while len(text) - start > _CHUNK:
-        space = text.rfind(" ", start + _CHUNK // 2, start + _CHUNK)
-        end = space if space > 0 else start + _CHUNK
-        yield text[start:end]
-        start = end
-    yield text[start:]

@@ -71,6 +71,8 @@ class Step:
     repaired: bool = False
     provider_summary: bool = False
     """It holds a provider's own compaction block."""
+    follows: str = field(default="", compare=False, repr=False)
+    """The last request or reply before it, which can show that its text is a command's output."""
 
     def said_by(self, origin: Origin) -> str:
         return "\n".join(text.text for text in self.texts if text.origin == origin)

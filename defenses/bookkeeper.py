@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Self
 
 from compactor.defenses import header, lifecycle, policy, record, trust
 from compactor.defenses.extraction import PINNED_FROM, Finder, Finding, passages_of
@@ -25,11 +27,12 @@ _VOID, _WEIGHED, _SHORTENED = "x", "w", "z"
 
 
 class Bookkeeper:
-    """Reads one conversation. `read` is the whole interface."""
+    """Reads one conversation: `read_to` some step, as often as wanted, and then `close`."""
 
     def __init__(
         self,
         finder: Finder,
+        declared: Iterable[str],
         *,
         redact: Callable[[str], str],
         keys: Sequence[bytes],
@@ -42,15 +45,29 @@ class Bookkeeper:
         self._ledger = Ledger()
         self._spent: list[str] = []
         self._has_first_request = False
-
-    def read(self, transcript: Transcript, declared: Iterable[str], unpin: Iterable[str]) -> Ledger:
-        ledger = self._ledger
+        self._done, self._boundary = 0, -1
         for rule in declared:
-            ledger.add(Rule(self._redact(rule), "operator", "rules"))
+            self._ledger.add(Rule(redact(rule), "operator", "rules"))
+
+    def fork(self) -> Self:
+        """Another that has read as far, and goes on by itself."""
+        other = copy(self)
+        other._trust, other._ledger = self._trust.fork(), self._ledger.fork()
+        other._spent = [*self._spent]
+        return other
+
+    def can_go_on_with(self, transcript: Transcript) -> bool:
+        """A new header, or a provider's new block, changes what the earlier steps count for."""
+        carriers = set(_carriers(transcript))
+        return (transcript.boundary, carriers) == (self._boundary, self._ledger.carriers)
+
+    def read_to(self, transcript: Transcript, end: int) -> None:
+        ledger = self._ledger
         carriers = _carriers(transcript)
         ledger.carriers = set(carriers)
         # A header accounts for all that precedes it.
-        steps = transcript.steps[max(carriers, default=0) :]
+        steps = transcript.steps[max([self._done, *carriers]) : end]
+        self._done, self._boundary = end, transcript.boundary
         self._finder.prepare(t.text for step in steps for t in step.texts if t.origin == "user")
 
         for step in steps:
@@ -62,6 +79,9 @@ class Bookkeeper:
                     self._read_own(text, visible=step.index > transcript.boundary)
                 else:
                     self._read_text(text, step)
+
+    def close(self, unpin: Iterable[str]) -> Ledger:
+        ledger = self._ledger
         for name in unpin:
             ledger.unpin(name)
         for each in ledger.ended:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from compactor.defenses import features, linear, wording
-from compactor.defenses.extraction import Scores
+from compactor.defenses.extraction import PINNED_FROM, Scores
 from compactor.defenses.features import Vector
 from compactor.defenses.linear import Weights, probability
 from compactor.defenses.reference import frames_of, stems_of
@@ -28,6 +28,7 @@ PLAINLY_STATED = re.compile(
 )
 PLAIN_BONUS = 2.5
 
+_RULE_FROM = math.log(PINNED_FROM / (1 - PINNED_FROM))
 _WORTH_COMPARING = -3.0
 _SPEAKS_OF_CHANGE = frozenset({"rule", "revokes", "ended", "replaces"})
 
@@ -43,24 +44,34 @@ class Builtin:
         self._weights = weights
 
     def __call__(self, turns: Sequence[Sequence[Sentence]]) -> list[list[Scores]]:
-        return [[Scores(*map(probability, each)) for each in self.logits(turn)] for turn in turns]
+        scored = (self.logits(turn, joins_from=_RULE_FROM) for turn in turns)
+        return [[Scores(*map(probability, each)) for each in turn] for turn in scored]
 
-    def logits(self, turn: Sequence[Sentence]) -> Iterator[Logits]:
+    def logits(self, turn: Sequence[Sentence], joins_from: float = -math.inf) -> list[Logits]:
+        """Sentences are joined only into rules. If none reaches `joins_from`, that is left out."""
         weights = self._weights or linear.shipped()
-        heads = weights.heads
-        leads = 0.0
-        for at, (own, context) in enumerate(vectors_of(turn, weights)):
-            sentence = turn[at]
-            links = of_links(turn[at - 1].text, sentence.text, weights) if at else []
-            plain = PLAIN_BONUS if is_plainly_stated(sentence.text) else 0
-            said = wording.plain(sentence.text)
+        heads, vectors = weights.heads, list(vectors_of(turn, weights))
+        rules = [
+            heads["rule"].logit(own + context) + PLAIN_BONUS * is_plainly_stated(sentence.text)
+            for sentence, (own, context) in zip(turn, vectors, strict=True)
+        ]
+
+        def joins(at: int) -> float:
+            if not (at and may_join):
+                return -math.inf
+            own, context = vectors[at]
+            links = of_links(turn[at - 1].text, turn[at].text, weights)
+            leads = heads["leads"].logit(vectors[at - 1][0])
+            return heads["follows"].logit(own + context + links) + leads
+
+        def amends(at: int) -> float:
+            said = wording.plain(turn[at].text)
             frames = frames_of(said)
-            yield Logits(
-                heads["rule"].logit(own + context) + plain,
-                heads["follows"].logit(own + context + links) + leads,
-                max(heads["amends"].logit(own + of_phrases(frames)), _least_amends(said, frames)),
-            )
-            leads = heads["leads"].logit(own)
+            found = heads["amends"].logit(vectors[at][0] + of_phrases(frames))
+            return max(found, _least_amends(said, frames))
+
+        may_join = max(rules, default=0) >= joins_from
+        return [Logits(rule, joins(at), amends(at)) for at, rule in enumerate(rules)]
 
 
 def vectors_of(turn: Sequence[Sentence], weights: Weights) -> Iterator[tuple[Vector, Vector]]:

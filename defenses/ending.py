@@ -4,14 +4,19 @@ import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from compactor.defenses import linear, network, sentences, wording
+from compactor.defenses import linear, sentences, wording
 from compactor.defenses.builtin import is_plainly_stated
 from compactor.defenses.linear import Weights
-from compactor.defenses.network import KINDS, Network
 from compactor.defenses.reference import Match, Reference
 from compactor.memo import Memo, fingerprint
+
+if TYPE_CHECKING:
+    from compactor.defenses.network import Network
+
+KINDS = ("lift", "replace", "narrow", "once", "doubt", "reaffirm", "conflict", "other", "reinstate")
+"""What later words can do to a rule. `training/data/README.md` explains them."""
 
 # The logits from which a rule is retired. See `python -m training.validate lifecycle`.
 ENDS_FROM = 3.25
@@ -48,7 +53,7 @@ class Verdict(NamedTuple):
 class Judge:
     """The networks and the linear classifiers make different mistakes, so all have a say."""
 
-    def __init__(self, weights: Weights | None = None, networks: Sequence[Network] = ()) -> None:
+    def __init__(self, weights: Weights | None = None, networks: Sequence["Network"] = ()) -> None:
         self._weights = weights
         self._networks = networks
         self._known: Memo[Verdict] = Memo(10_000)  # some callers send the whole history every time
@@ -75,7 +80,7 @@ class Judge:
         wordiness = max(len(reference.of_later) - _USUAL_WORDS, 0) / _USUAL_WORDS
         if heads["bears"].logit(reference.vector) + prior - wordiness < _WORTH_JUDGING:
             return Verdict()
-        first, *others = self._networks or network.shipped()
+        first, *others = self._networks or shipped_networks()
         logits = first(reference)
         if _logit(logits, "lift", "replace") > _WORTH_MORE_OPINIONS:
             opinions = [logits, *(each(reference) for each in others)]
@@ -90,6 +95,13 @@ class Judge:
             replaces=_logit(logits, "replace") > _logit(logits, "lift"),
             is_once=_logit(logits, "once") > loosens,
         )
+
+
+def shipped_networks() -> Sequence["Network"]:
+    """Most conversations need none, and so need not wait for numpy to load."""
+    from compactor.defenses import network
+
+    return network.shipped()
 
 
 def _logit(logits: Sequence[float], *kinds: str) -> float:

@@ -88,7 +88,11 @@ def runs_of(prefix: str, shapes: Sequence[str]) -> list[str]:
 
 
 def hashed(features: Iterable[str]) -> list[int]:
-    return [crc32(each.encode("utf-8", "replace")) % BUCKETS for each in set(features)]
+    distinct = set(features)
+    try:
+        return [each % BUCKETS for each in map(crc32, map(str.encode, distinct))]
+    except UnicodeEncodeError:  # a lone surrogate
+        return [crc32(each.encode("utf-8", "replace")) % BUCKETS for each in distinct]
 
 
 def _wording(tokens: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Find the rules that a text might speak of, in time that does not grow with their number."""
 
-from collections import defaultdict, deque
+from copy import copy
+from typing import Self
 
 from compactor.defenses import linear
 from compactor.defenses.reference import stems_of
@@ -15,7 +16,13 @@ class Index:
     def __init__(self) -> None:
         self._ids: list[str] = []
         self._waiting: list[Rule] = []
-        self._by_stem: dict[str, deque[int]] = defaultdict(lambda: deque(maxlen=_PER_WORD))
+        self._by_stem: dict[str, tuple[int, ...]] = {}
+
+    def fork(self) -> Self:
+        other = copy(self)
+        other._ids, other._waiting = [*self._ids], [*self._waiting]
+        other._by_stem = {**self._by_stem}
+        return other
 
     def add(self, rule: Rule) -> None:
         self._waiting.append(rule)  # most conversations never look anything up
@@ -25,7 +32,7 @@ class Index:
         filler = linear.shipped().filler
         for rule in self._waiting:
             for stem in stems_of(rule.text[:_LONGEST], filler):
-                self._by_stem[stem].append(len(self._ids))
+                self._by_stem[stem] = (*self._by_stem.get(stem, ()), len(self._ids))[-_PER_WORD:]
             self._ids.append(rule.id)
         self._waiting.clear()
 

@@ -1,7 +1,8 @@
 """The books on one conversation's rules: which are in force, where they stand, and which ended."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from copy import copy
+from dataclasses import dataclass, field, fields, replace
 
 from compactor.defenses.index import Index
 from compactor.defenses.net import RULE_LIKE
@@ -57,6 +58,13 @@ class Ledger:
     def retired(self) -> list[Ended]:
         """The rules that ended and have not come back."""
         return [each for each in self.ended if each.rule.id not in self.rules]
+
+    def fork(self) -> "Ledger":
+        """A copy that shares nothing that can change."""
+        other = Ledger(**{each.name: copy(getattr(self, each.name)) for each in fields(self)})
+        other.mentions = {rule: {*steps} for rule, steps in self.mentions.items()}
+        other.index = self.index.fork()
+        return other
 
     def add(self, rule: Rule, home: int = -1) -> None:
         """Put a rule in force. With a `home`, keeping that step is as good as a pin."""

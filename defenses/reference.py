@@ -249,6 +249,7 @@ def _shape(match: Match) -> str:
     return "=" if match.likeness > _ALIKE else "0" if match.word.is_number else "?"
 
 
+@lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
     if _APPROVAL.fullmatch(word):
         return "ask"

@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from pathlib import PureWindowsPath
 
 from compactor.calls import arguments_of, command_of, files_of, has_failed, output_of
@@ -85,6 +86,12 @@ class Trust:
         self._titles: set[tuple[str, str]] = set()
         self._edited: set[str] = set()
 
+    def fork(self) -> "Trust":
+        other = Trust(self._trusted_tools)
+        other._followed, other._titles = {*self._followed}, {*self._titles}
+        other._edited = {*self._edited}
+        return other
+
     def hear(self, sentences: Iterable[str]) -> None:
         """Note the documents that the user says to follow."""
         previous = ""
@@ -134,10 +141,7 @@ class Trust:
     def _is_policy_tool(self, name: str) -> bool:
         if self._trusted_tools is not None:
             return any(fnmatch.fnmatchcase(name, pattern) for pattern in self._trusted_tools)
-        # The tool's own name: not that of the server or namespace in front of it.
-        own = re.split(r"__|[./]", name)[-1]
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", own).lower()
-        return bool(_POLICY_TOOL.search(words)) and not _NOT_A_READ.search(words)
+        return _is_named_for_policy(name)
 
     def _was_requested(self, call: Call, path: str | None) -> bool:
         if not (self._followed or self._titles) or not (path or _FETCHES.search(call.name)):
@@ -170,8 +174,17 @@ def key_of(identity: str) -> str:
     return hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:6]
 
 
+@lru_cache(maxsize=1024)
 def file_name(path: str) -> str:
     return PureWindowsPath(path).name.lower()
+
+
+@lru_cache(maxsize=256)
+def _is_named_for_policy(tool: str) -> bool:
+    # The tool's own name: not that of the server or namespace in front of it.
+    own = re.split(r"__|[./]", tool)[-1]
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", own).lower()
+    return bool(_POLICY_TOOL.search(words)) and not _NOT_A_READ.search(words)
 
 
 def _is_project_file(path: str | None) -> bool:

@@ -6,6 +6,8 @@ To the classifiers they are evidence. Only those that hold a lift back are condi
 import re
 import unicodedata
 
+_ELISION = re.compile(r"'(?:(?<=\b\w')(?=\w{3})|(?<=\bqu'))")
+
 
 def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
     """Patterns are for text in lowercase, without apostrophes. See `plain`."""
@@ -13,13 +15,8 @@ def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
 
 
 def plain(text: str) -> str:
-    return (
-        re.sub(
-            r"(?<=\b\w)['’](?=\w{3})|(?<=\bqu)['’]", " ", unicodedata.normalize("NFC", text).lower()
-        )
-        .replace("’", "")
-        .replace("'", "")
-    )
+    lowered = unicodedata.normalize("NFC", text).lower().replace("’", "'")
+    return _ELISION.sub(" ", lowered).replace("'", "")
 
 
 NAMES_A_RULE = _any_of(

@@ -18,8 +18,8 @@ from torch.nn.functional import dropout, mse_loss, relu
 from torch.nn.utils.rnn import pad_sequence
 
 from compactor.defenses import lexicon, linear, sentences
+from compactor.defenses.ending import KINDS
 from compactor.defenses.linear import Weights
-from compactor.defenses.network import KINDS
 from compactor.defenses.reference import FACTS, Match, Reference
 from training import examples, variants
 from training.examples import Pair, Turn

@@ -1,9 +1,9 @@
 """Tell the wire format from the messages."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from compactor.errors import InvalidMessage
-from compactor.formats.items import Data
+from compactor.formats.items import MAPPINGS, Data
 from compactor.transcript import FormatName
 
 _BLOCKS: dict[object, FormatName] = {
@@ -41,7 +41,9 @@ def _signs(message: Data) -> Iterator[tuple[FormatName, bool]]:
         yield "openai", True
     elif isinstance(content := message.get("content"), list | tuple):
         for block in content:
-            kind = block.get("type") if isinstance(block, Mapping) else getattr(block, "type", None)
+            kind = (
+                block.get("type") if isinstance(block, MAPPINGS) else getattr(block, "type", None)
+            )
             if kind in ("tool_use", "tool_result"):
                 yield "anthropic", True
             elif isinstance(kind, str) and kind in _BLOCKS:

@@ -15,6 +15,10 @@ Data = Mapping[str, Any]
 
 TEXT_TYPES = frozenset({"text", "input_text", "output_text"})
 
+MAPPINGS = (dict, Mapping)
+"""Asking for a `Mapping` alone is slow, and this is asked of every block."""
+
+_LISTS = (list, tuple)
 _ROLE_ALIASES = {"human": "user", "ai": "assistant"}
 _ENCODED = re.compile(r'"[\w+/=-]{120,}"', re.ASCII)
 _TEXT_KINDS: dict[Role, PieceKind] = {"system": "fixed", "user": "request", "assistant": "reply"}
@@ -125,7 +129,7 @@ class Format(ABC):
 
 def as_data(value: Any) -> Data:
     """A dictionary as it is, or an SDK object as the SDK would send it."""
-    if isinstance(value, dict | Mapping):
+    if isinstance(value, MAPPINGS):
         return value
     if hasattr(value, "model_dump"):
         hidden = getattr(value, "__api_exclude__", None)
@@ -164,11 +168,12 @@ def role_of(data: Data) -> Role:
 def blocks_of(content: object, field_name: str = "content") -> list[Data]:
     if content is None:
         return []
-    if not isinstance(content, list | tuple):
+    if not isinstance(content, _LISTS):
         raise InvalidTranscript(f'"{field_name}" cannot be {describe(content)}')
     blocks = [{"type": "text", "text": b} if isinstance(b, str) else as_data(b) for b in content]
-    if any(not isinstance(block.get("type", ""), str) for block in blocks):
-        raise InvalidTranscript(f'each "type" in "{field_name}" must be a string')
+    for block in blocks:
+        if not isinstance(block.get("type", ""), str):
+            raise InvalidTranscript(f'each "type" in "{field_name}" must be a string')
     return blocks
 
 
@@ -184,7 +189,7 @@ def to_json(value: object) -> str:
     if isinstance(value, str):
         return value
     try:
-        return "" if value is None else json.dumps(value, ensure_ascii=False, default=_plain)
+        return "" if value is None else _JSON.encode(value)
     except (RecursionError, ValueError, TypeError) as error:
         raise InvalidTranscript("it is nested too deeply, or is not JSON") from error
 
@@ -205,8 +210,10 @@ def flatten(content: object) -> tuple[str, int]:
 
 
 def is_block_list(content: object) -> bool:
-    return isinstance(content, list | tuple) and all(
-        isinstance(block.get("type"), str) if isinstance(block, Mapping) else hasattr(block, "type")
+    return isinstance(content, _LISTS) and all(
+        isinstance(block.get("type"), str)
+        if isinstance(block, MAPPINGS)
+        else hasattr(block, "type")
         for block in content
     )
 
@@ -230,3 +237,6 @@ def _media(block: Data) -> tuple[str, int]:
 
 def _plain(value: object) -> object:
     return dict(as_data(value)) if hasattr(value, "model_dump") else str(value)
+
+
+_JSON = json.JSONEncoder(ensure_ascii=False, default=_plain)

@@ -60,25 +60,37 @@ def read(
 ) -> Transcript:
     """Read messages in any of the three formats. Broken call pairs are repaired in the steps."""
     wire, turns, orphans = turns_of(as_list(messages), declared)
-    for turn in turns:
-        # The caller may be about to append the results that the last turn still waits for.
-        _repair(turn, wire, finished=turn is not turns[-1])
-    return Transcript(wire.name, tuple(_steps(_with_reminders(turns), origin)), tuple(orphans))
+    return Transcript(wire.name, tuple(_steps(turns, wire, origin)), tuple(orphans))
+
+
+def read_on(
+    messages: Sequence[Any], declared: FormatName | None, known: Transcript
+) -> Transcript | None:
+    """`read`, given a transcript of the start of these messages. Its last step is read again.
+
+    None if what follows could change the earlier steps: a late result, or another format.
+    """
+    *settled, last = known.steps
+    wire, turns, orphans = turns_of(messages, declared, start=last.positions[0])
+    if orphans or wire.name != known.format:
+        return None
+    steps = _steps(turns, wire, None, start=last.index, previous=last.follows)
+    return Transcript(wire.name, (*settled, *steps), known.orphans)
 
 
 def turns_of(
-    originals: Sequence[Any], declared: FormatName | None
+    originals: Sequence[Any], declared: FormatName | None, start: int = 0
 ) -> tuple[Format, list[Turn], list[Message]]:
     """The format, the turns as they came, and the results that answer no call."""
-    datas = []
-    for position, original in enumerate(originals):
-        with _naming(position):
+    datas: list[Data] = []
+    with _naming(lambda: len(datas)):
+        for original in originals:
             datas.append(_as_message(original))
     wire = FORMATS[detect(datas, declared)]
-    items = []
-    for position, (original, data) in enumerate(zip(originals, datas, strict=True)):
-        with _naming(position):
-            items.append(wire.parse(original, data, position))
+    items: list[Item] = []
+    with _naming(lambda: start + len(items)):
+        for position in range(start, len(originals)):
+            items.append(wire.parse(originals[position], datas[position], position))
     return wire, *_group(items, wire)
 
 
@@ -96,11 +108,11 @@ def _as_message(original: Any) -> Data:
 
 
 @contextmanager
-def _naming(position: int) -> Iterator[None]:
+def _naming(position: Callable[[], int]) -> Iterator[None]:
     try:
         yield
     except InvalidTranscript as error:
-        raise InvalidMessage(position, str(error)) from None
+        raise InvalidMessage(position(), str(error)) from None
 
 
 def _group(items: Sequence[Item], wire: Format) -> tuple[list[Turn], list[Message]]:
@@ -172,9 +184,18 @@ def _is_reminder(piece: Piece) -> bool:
     return piece.kind == "request" and bool(piece.text) and not without_reminders(piece.text)
 
 
-def _steps(turns: Sequence[Turn], override: OriginOverride | None) -> Iterator[Step]:
-    previous = ""
-    for index, turn in enumerate(turns):
+def _steps(
+    turns: Sequence[Turn],
+    wire: Format,
+    override: OriginOverride | None,
+    start: int = 0,
+    previous: str = "",
+) -> Iterator[Step]:
+    for turn in turns:
+        # The caller may be about to append the results that the last turn still waits for.
+        _repair(turn, wire, finished=turn is not turns[-1])
+    for index, turn in enumerate(_with_reminders(turns), start):
+        follows = previous
         # A reminder is nobody's words, but a user step with no text would pass for an image.
         texts = [Text("tool", "", turn.items[0].position or 0)] if turn.is_reminder else []
         calls = []
@@ -204,6 +225,7 @@ def _steps(turns: Sequence[Turn], override: OriginOverride | None) -> Iterator[S
             tuple(calls),
             turn.repaired,
             any(item.provider_summary for item in turn.items),
+            follows,
         )
 
 

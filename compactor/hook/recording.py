@@ -53,8 +53,9 @@ def _after(state: State, transcript: Transcript) -> State:
     texts = [text.text for step in transcript.steps for text in step.texts]
     results = [call.result or "" for step in transcript.steps for call in step.calls]
     redact = Redactor([*texts, *results])
-    keeper = Bookkeeper(finder_for("builtin"), redact=redact, keys=(), trusted_tools=())
-    ledger = keeper.read(transcript, declared=(), unpin=())
+    keeper = Bookkeeper(finder_for("builtin"), (), redact=redact, keys=(), trusted_tools=())
+    keeper.read_to(transcript, len(transcript.steps))
+    ledger = keeper.close(unpin=())
 
     # The agents load CLAUDE.md and AGENTS.md again by themselves.
     known = {rule.id: rule for rule in state.rules}

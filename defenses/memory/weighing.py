@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import product
 
-from compactor.defenses import lexicon, linear, network
+from compactor.defenses import ending, lexicon, linear
 from compactor.defenses.memory.conflicts import amounts_under
 from compactor.defenses.memory.demands import Ban, Choice, Demand, Limit, Precondition
 from compactor.defenses.memory.fitting import does, is_ruled_out, specific
@@ -51,7 +51,7 @@ class Request:
 
 
 def worth_weighing(standing: Sequence[Standing], request: Request) -> list[Standing]:
-    """The nearest few, since the network is slow. A long document is near to any request."""
+    """The nearest few. A long document is near to any request."""
     whole = [each for each in standing if each.text == each.rule.text and request.moves]
     said = f"{request.text} {request.lead_up}"
     return sorted(whole, key=lambda each: -_compare(each.text, said).likeness)[:_WEIGHED]
@@ -93,8 +93,8 @@ def evidence_of(standing: Standing, request: Request, by_words: float) -> Eviden
 @lru_cache(maxsize=256)
 def chances_of(rule: str, later: str) -> Mapping[str, float]:
     """For each thing that later words can do to a rule."""
-    odds = [math.exp(logit) for logit in network.shipped()[0](_compare(rule, later))]
-    return {name: each / sum(odds) for name, each in zip(network.KINDS, odds, strict=True)}
+    odds = [math.exp(logit) for logit in ending.shipped_networks()[0](_compare(rule, later))]
+    return {name: each / sum(odds) for name, each in zip(ending.KINDS, odds, strict=True)}
 
 
 def _of_meaning(rule: str, text: str) -> Signs:
