@@ -1,12 +1,16 @@
 """Claude Code's log: a tree of rows, in which one message is spread over several."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from compactor.files import logs
 from compactor.files.conversation import Compaction, Conversation
 from compactor.files.logs import Block, Row, append_results, branch
 from compactor.formats.items import normal_role
+
+_INPUT_TOKENS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
 def recognizes(row: dict[str, Any]) -> bool:
@@ -21,39 +25,88 @@ def read(rows: Sequence[Row]) -> Conversation:
 
     messages: list[dict[str, Any]] = []
     compactions: list[Compaction] = []
-    last_id = None
+    places: dict[str | None, int] = {}
+    last_id, awaits_reply = None, False
     for row in live:
         if row.data.get("subtype") == "compact_boundary":
-            compactions.append(Compaction(len(messages), None))
+            compactions.append(_compaction(row, messages, places))
+            awaits_reply = True
+        elif awaits_reply and (context := _hook_context(row)):
+            logs.note_added(compactions, context)
         if queued := _queued_words(row):
             messages.append({"role": "user", "content": queued})
             last_id = None
-        if not (role := _role(row)):
-            continue
-        message = row.part("message")
+        role = _role(row)
+        message = row.part("message") if role else {}
         blocks = [block for block in row.blocks(message.get("content")) if not _is_blank(block)]
-        if row.data.get("isCompactSummary"):
-            if compactions and compactions[-1] == Compaction(len(messages), None):
-                compactions.pop()
-            text = "\n".join(str(block.get("text", "")) for block in blocks)
-            compactions.append(Compaction(len(messages), text))
+        if role and row.data.get("isCompactSummary"):
+            _note_summary(compactions, row, len(messages), blocks)
+            awaits_reply = True
             if messages:
                 continue  # the turns that it stands for are all here
-        if not blocks:
-            continue
-        if role == "assistant" and last_id is not None and message.get("id") == last_id:
-            messages[-1]["content"].extend(blocks)
-        elif blocks[0].get("type") == "tool_result":
-            append_results(messages, list(blocks))
-        elif role == "user" and row.data.get("isMeta"):
-            messages.append({"role": role, "content": [_as_notice(block) for block in blocks]})
-        else:
-            plain = role == "user" and isinstance(message["content"], str)
-            messages.append(
-                {"role": role, "content": message["content"] if plain else list(blocks)}
-            )
-        last_id = message.get("id") if role == "assistant" else None
-    return Conversation(messages, "anthropic", kind="claude-code", compactions=tuple(compactions))
+        if role == "assistant":
+            logs.note_request(compactions, logs.tokens_in(message.get("usage"), *_INPUT_TOKENS))
+            awaits_reply = False
+        if blocks:
+            continues = role == "assistant" and last_id is not None and message.get("id") == last_id
+            _add(messages, row, blocks, continues=continues)
+            last_id = message.get("id") if role == "assistant" else None
+        places[row.text("uuid")] = len(messages) - 1
+    return Conversation(
+        messages,
+        "anthropic",
+        kind="claude-code",
+        compactions=tuple(compactions),
+        directory=logs.first_text(row.data.get("cwd") for row in rows),
+    )
+
+
+def _add(messages: list[dict[str, Any]], row: Row, blocks: list[Block], *, continues: bool) -> None:
+    role, content = _role(row), row.part("message")["content"]
+    if continues:
+        messages[-1]["content"].extend(blocks)
+    elif blocks[0].get("type") == "tool_result":
+        append_results(messages, blocks)
+    elif role == "user" and row.data.get("isMeta"):
+        messages.append({"role": role, "content": [_as_notice(block) for block in blocks]})
+    else:
+        plain = role == "user" and isinstance(content, str)
+        messages.append({"role": role, "content": content if plain else blocks})
+
+
+def _compaction(row: Row, messages: Sequence[Any], places: Mapping[str | None, int]) -> Compaction:
+    """From a boundary row. The summary comes in a row of its own."""
+    about = row.data.get("compactMetadata")
+    head, tail = (
+        places.get(str(logs.detail(about, "preservedSegment", end)))
+        for end in ("headUuid", "tailUuid")
+    )
+    return Compaction(
+        len(messages),
+        None,
+        kept=() if head is None or tail is None else tuple(messages[max(head, 0) : tail + 1]),
+        tokens_before=logs.tokens_in(about, "preTokens"),
+        tokens_after=logs.tokens_in(about, "postTokens"),
+        time=row.text("timestamp"),
+    )
+
+
+def _note_summary(compactions: list[Compaction], row: Row, at: int, blocks: list[Block]) -> None:
+    """Old logs have no boundary before it."""
+    if not compactions or (compactions[-1].position, compactions[-1].summary) != (at, None):
+        compactions.append(Compaction(at, None, time=row.text("timestamp")))
+    text = "\n".join(str(block.get("text", "")) for block in blocks)
+    compactions[-1] = replace(compactions[-1], summary=text)
+
+
+def _hook_context(row: Row) -> list[object]:
+    """What a hook gave the model. Plain output reaches it from these two events only."""
+    note = row.data.get("attachment")
+    kind, event, content = (logs.detail(note, key) for key in ("type", "hookEvent", "content"))
+    is_plain = kind == "hook_success" and event in ("SessionStart", "UserPromptSubmit")
+    if is_plain or kind == "hook_additional_context":
+        return content if isinstance(content, list) else [content]
+    return []
 
 
 def _role(row: Row) -> str | None:

@@ -1,13 +1,16 @@
 """What the readers of coding agents' logs share."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from compactor.errors import InvalidTranscript
+from compactor.files.conversation import Compaction
 from compactor.formats.items import describe
 
 Block = dict[str, Any]
+
+_MOST_TOKENS = 10**12
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,6 +45,34 @@ class Row:
 
     def error(self, cause: str) -> InvalidTranscript:
         return InvalidTranscript(f"line {self.line}: {cause}")
+
+
+def detail(value: object, *keys: str) -> Any:
+    """What lies under these keys, or None. A log is still read when such a detail is damaged."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def tokens_in(usage: object, *keys: str) -> int | None:
+    """The sum of these counts. Tools write zeros for a request that failed, which is no count."""
+    counts = (detail(usage, key) for key in keys)
+    return sum(each for each in counts if type(each) is int and 0 < each < _MOST_TOKENS) or None
+
+
+def first_text(values: Iterable[object]) -> str | None:
+    return next((value for value in values if isinstance(value, str) and value), None)
+
+
+def note_request(compactions: list[Compaction], tokens: int | None) -> None:
+    """The first request after a compaction shows how large a context it left."""
+    if tokens and compactions and compactions[-1].tokens_after is None:
+        compactions[-1] = replace(compactions[-1], tokens_after=tokens)
+
+
+def note_added(compactions: list[Compaction], texts: Iterable[object]) -> None:
+    added = tuple(text for text in texts if isinstance(text, str) and text)
+    compactions[-1] = replace(compactions[-1], added=compactions[-1].added + added)
 
 
 def branch(leaf: Row, parent_of: Callable[[Row], Row | None]) -> list[Row]:

@@ -1,11 +1,14 @@
 """pi's log, as Anthropic messages. Old logs are a list of entries, newer ones a tree."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from compactor.files import logs
 from compactor.files.conversation import Compaction, Conversation
 from compactor.files.logs import Block, Row, append_results, branch
 from compactor.formats.items import normal_role
+
+_INPUT_TOKENS = ("input", "cacheRead", "cacheWrite")
 
 
 def recognizes(row: dict[str, Any]) -> bool:
@@ -15,11 +18,15 @@ def recognizes(row: dict[str, Any]) -> bool:
 
 def read(rows: Sequence[Row]) -> Conversation:
     messages: list[dict[str, Any]] = []
-    compactions = []
+    compactions: list[Compaction] = []
+    starts: dict[object, int] = {}
+    numbers = {row: number for number, row in enumerate(rows)}
     for row in _live_rows(rows):
+        # Old logs name an entry by its number, newer ones by its id.
+        starts[numbers[row]] = starts[row.text("id") or row] = len(messages)
         kind = row.data.get("type")
         if kind == "compaction":
-            compactions.append(Compaction(len(messages), row.text("summary")))
+            compactions.append(_compaction(row, messages, starts))
         elif kind == "branch_summary":
             messages.append(
                 {"role": "user", "content": f"<summary>{row.text('summary')}</summary>"}
@@ -28,7 +35,27 @@ def read(rows: Sequence[Row]) -> Conversation:
             _add(messages, row, {**row.data, "role": "custom"})
         elif kind == "message":
             _add(messages, row, row.part("message"))
-    return Conversation(messages, "anthropic", kind="pi", compactions=tuple(compactions))
+            usage = row.part("message").get("usage")
+            logs.note_request(compactions, logs.tokens_in(usage, *_INPUT_TOKENS))
+    return Conversation(
+        messages,
+        "anthropic",
+        kind="pi",
+        compactions=tuple(compactions),
+        directory=logs.first_text(row.data.get("cwd") for row in rows),
+    )
+
+
+def _compaction(row: Row, messages: Sequence[Any], starts: Mapping[object, int]) -> Compaction:
+    first = row.text("firstKeptEntryId") or row.data.get("firstKeptEntryIndex")
+    start = starts.get(first) if isinstance(first, str | int) else None
+    return Compaction(
+        len(messages),
+        row.text("summary"),
+        kept=() if start is None else tuple(messages[start:]),
+        tokens_before=logs.tokens_in(row.data, "tokensBefore"),
+        time=row.text("timestamp"),
+    )
 
 
 def _live_rows(rows: Sequence[Row]) -> Sequence[Row]:
