@@ -18,6 +18,7 @@ from compactor.errors import (
 if TYPE_CHECKING:
     from compactor import checks, strategies
     from compactor.api import Compactor, compact, count_tokens, extract_rules
+    from compactor.auditing import audit
     from compactor.files import Conversation, load
     from compactor.gate import Gate
     from compactor.memory import MemoryAgent, remind
@@ -42,6 +43,7 @@ __all__ = [
     "Report",
     "Result",
     "Rule",
+    "audit",
     "checks",
     "compact",
     "count_tokens",
@@ -62,6 +64,7 @@ _MODULES = {
     "Report": "report",
     "Result": "result",
     "Rule": "rule",
+    "audit": "auditing",
     "checks": "checks",
     "compact": "api",
     "count_tokens": "api",

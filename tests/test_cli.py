@@ -1,11 +1,13 @@
+import io
 import json
 import re
 
 import pytest
 
-from compactor import compact, count_tokens, load
+from compactor import Report, compact, count_tokens, load
 from compactor.cli import main
-from tests.helpers import RULE, run_cli, shared_files, story, user
+from tests.agent_logs import EXAMPLE, Compact, write_log
+from tests.helpers import ROOT, RULE, run_cli, shared_files, story, user
 
 CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]")
 
@@ -73,6 +75,17 @@ def test_output_replaces_a_file_whole_and_keeps_its_mode(cli, chat, monkeypatch)
         ("compact CHAT --budget 800 --strategy nope", "Unknown strategy"),
         ("compact CHAT --budget 800 -o no/such/folder.json", "cannot write"),
         ("rules CHAT --rules missing.md", "missing.md: No such file"),
+        ("compact --budget 800 --html", "no FILE"),
+        ("compact CHAT --budget 800 --html CHAT", "must end in .html"),
+        ("compact CHAT --budget 800 --html --json", "stdout"),
+        ("compact CHAT --budget 800 --html a.html -o a.html", "both name"),
+        ("audit", "no FILE"),
+        ("audit missing.jsonl", "missing.jsonl: No such file"),
+        ("audit CHAT --html report", "must end in .html"),
+        ("audit CHAT --html --json", "stdout"),
+        ("audit CHAT --html no/such/folder.html", "cannot write"),
+        ("audit CHAT --json -o CHAT", "is an input"),
+        ("audit CHAT --jobs 0", "jobs"),
         ("", "COMMAND"),
     ],
 )
@@ -145,3 +158,65 @@ def test_the_readme_command_works_on_real_files(cli, path, tmp_path):
     assert cli("compact", path, "--budget", 6000, "-o", tmp_path / "out")[0] == 0
     result = load(tmp_path / "out")
     assert count_tokens(result.messages, result.system, result.tools) <= 6000
+
+
+def test_compact_json_is_the_report_with_the_rules_and_the_messages(cli, chat):
+    expected = compact(story(RULE), 800)
+    written = json.loads(cli("compact", "--json", chat, "--budget", 800)[1])
+    assert Report.model_validate(written) == expected.report
+    assert (written["rules"][0]["text"], written["messages"]) == (RULE, expected.messages)
+
+    written = json.loads(cli("compact", chat, "--budget", 800, "--json", "-o", chat)[1])
+    assert "messages" not in written
+    assert load(chat).messages == expected.messages
+
+
+@pytest.mark.parametrize("command", ["audit", "compact --budget 800"])
+def test_the_page_goes_to_its_file_or_to_stdout_and_never_over_the_input(cli, chat, command):
+    def run(*arguments):
+        return cli(*command.split(), *arguments)[:2]
+
+    before, page = chat.read_text(), chat.with_name("report.html")
+    code, shown = run(chat, "--html")
+    assert (code, shown[:15]) == (0, "<!doctype html>")
+    assert run("--html", chat) == run(chat, "--html", "-") == (0, shown)
+    for flags in (["--html", page], ["--html", "-o", page]):
+        page.write_text("An earlier report.")
+        assert run(chat, *flags) == run(chat)
+        assert page.read_text() == shown
+
+    (link := chat.with_name("link.html")).symlink_to(chat)
+    assert run(chat, "--html", link) == (2, "")
+    assert chat.read_text() == before
+
+
+def test_audit_prints_what_its_page_of_the_docs_shows(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    code, out, err = cli("audit", "examples/session.jsonl")
+    assert (code, err) == (0, "")
+    assert f"```text\n{out}```" in (ROOT / "docs" / "audit.md").read_text(encoding="utf-8")
+
+
+def test_audit_exits_1_on_a_loss_only_if_strict_and_2_on_a_bad_file(cli, chat):
+    assert [cli("audit", path, "--strict")[0] for path in (chat, EXAMPLE)] == [0, 1]
+    code, out, err = cli("audit", "--html", EXAMPLE, "missing.jsonl", "--strict", "--jobs", 1)
+    assert code == 2
+    assert RULE in out
+    assert err.endswith("compactor: missing.jsonl: No such file or directory\n")
+
+
+def test_audit_reads_stdin_and_warns_of_a_cut_line(cli, monkeypatch):
+    cut = io.BytesIO(EXAMPLE.read_bytes()[:-20])
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(cut))
+    code, out, err = cli("audit", "-")
+    assert (code, err) == (0, "warning: standard input: line 13 is cut off, and was left out\n")
+    assert RULE in out
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_audit_keeps_control_characters_from_the_terminal(cli, tmp_path, flags):
+    hostile = "Never email \x1b[2J anyone \x9b outside the \u202e company \ud83d."
+    path = write_log(tmp_path / "\x1b\udcff.jsonl", "pi", hostile, Compact(hostile[6:]))
+    code, out, err = cli("audit", path, *flags)
+    assert (code, "weakened" in out) == (0, True)
+    assert not CONTROLS.search(out + err)

@@ -14,6 +14,7 @@ BAD_INPUT = 2
 
 COMMANDS = {
     "compact": "shorten a conversation to a budget",
+    "audit": "show what each compaction in an agent's log left of the rules",
     "rules": "list the rules in force in a conversation",
     "strategies": "list the strategies",
 }

@@ -1,6 +1,7 @@
 """The arguments that say where the conversation is, and which rules hold in it."""
 
 import argparse
+from collections.abc import Sequence
 
 from compactor.cli.terminal import note
 from compactor.errors import InvalidSettings
@@ -10,9 +11,19 @@ from compactor.models import Model
 from compactor.settings import RuleOptions
 
 
-def define(parser: argparse.ArgumentParser) -> None:
+def define(parser: argparse.ArgumentParser, *, file_may_follow_a_flag: bool = False) -> None:
     add = parser.add_argument
-    add("file", metavar="FILE", help="messages, a request body or an agent's log; - for stdin")
+    file = add("file", metavar="FILE", help="messages, a request body or a log; - for stdin")
+    file.required = not file_may_follow_a_flag
+    define_rules(parser, extractors=("builtin", "semantic", "model"))
+    add("--model", metavar="API:NAME", help="openai:NAME, openai-responses:NAME or anthropic:NAME")
+    add("--base-url", metavar="URL", help="the address of a local server or a gateway")
+    add("--model-window", metavar="N", type=int, help="that model's context window, in tokens")
+    add("--timeout", metavar="SECONDS", type=float, default=600, help="for all model calls (600)")
+
+
+def define_rules(parser: argparse.ArgumentParser, extractors: Sequence[str]) -> None:
+    add = parser.add_argument
     add("--rule", metavar="TEXT", action="append", default=[], help="declare a rule")
     add(
         "--rules",
@@ -28,11 +39,7 @@ def define(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="take rules from this tool's results, instead of from tools named like a policy",
     )
-    add("--extractor", choices=("builtin", "semantic", "model"), default="builtin")
-    add("--model", metavar="API:NAME", help="openai:NAME, openai-responses:NAME or anthropic:NAME")
-    add("--base-url", metavar="URL", help="the address of a local server or a gateway")
-    add("--model-window", metavar="N", type=int, help="that model's context window, in tokens")
-    add("--timeout", metavar="SECONDS", type=float, default=600, help="for all model calls (600)")
+    add("--extractor", choices=extractors, default="builtin")
     add("--no-redact", action="store_true", help="leave credentials unmasked")
 
 
@@ -46,7 +53,7 @@ def conversation_of(arguments: argparse.Namespace) -> Conversation:
 def options_of(arguments: argparse.Namespace, conversation: Conversation) -> RuleOptions:
     return RuleOptions(
         format=conversation.format,
-        rules=[*(rule for path in arguments.rules for rule in load_rules(path)), *arguments.rule],
+        rules=declared_rules(arguments),
         unpin=arguments.unpin,
         trusted_tools=arguments.trusted_tool,
         extractor=arguments.extractor,
@@ -54,6 +61,10 @@ def options_of(arguments: argparse.Namespace, conversation: Conversation) -> Rul
         timeout=arguments.timeout,
         redact=not arguments.no_redact,
     )
+
+
+def declared_rules(arguments: argparse.Namespace) -> list[str]:
+    return [*(rule for path in arguments.rules for rule in load_rules(path)), *arguments.rule]
 
 
 def _model_of(arguments: argparse.Namespace) -> Model | None:

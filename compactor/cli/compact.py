@@ -2,14 +2,15 @@
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 
 from compactor.api import compact
-from compactor.cli import common
+from compactor.cli import common, outputs
 from compactor.cli.terminal import emit, note
 from compactor.errors import InvalidSettings
 from compactor.files import Conversation
-from compactor.files.saving import render, write_atomically
+from compactor.files.saving import dumps, render
+from compactor.pages.compaction import page_of
+from compactor.report import ReportedRule
 from compactor.result import Result
 from compactor.settings import DEFAULT_DEFENSES, DEFENSES
 from compactor.text import one_line
@@ -39,8 +40,8 @@ def define(parser: argparse.ArgumentParser) -> None:
         help=f"none, or some of {','.join(DEFENSES)} (the first three)",
     )
     add("--tokenizer", metavar="NAME", help="a tiktoken encoding (o200k_base), or estimate")
-    add("-o", "--output", metavar="FILE", type=Path, help="write here, atomically")
-    common.define(parser)
+    outputs.define(parser)
+    common.define(parser, file_may_follow_a_flag=True)
     parser.set_defaults(run=run)
 
 
@@ -53,6 +54,12 @@ def names(text: str) -> list[str]:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    files, page = outputs.settle(arguments, [] if arguments.file is None else [arguments.file])
+    if len(files) > 1:
+        raise InvalidSettings(f"--html: a page must end in .html, and {files[0]} does not")
+    if (arguments.json, page == outputs.STDOUT, arguments.output == outputs.STDOUT).count(True) > 1:
+        raise InvalidSettings("only one of --json, --html and -o can write to stdout")
+    [arguments.file] = files
     conversation = common.conversation_of(arguments)
     result = compact(
         conversation.messages,
@@ -70,16 +77,24 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if arguments.model and arguments.strategy == "extractive" and arguments.extractor != "model":
         note("warning: `extractive` does not use --model; choose one that does with --strategy")
-    text = render(conversation, result.messages)
-    if arguments.output in (None, Path("-")):
-        emit(text)
-    else:
-        try:
-            write_atomically(arguments.output, text)
-        except OSError as error:
-            raise InvalidSettings(f"cannot write {arguments.output}: {error.strerror}") from None
+    if page:
+        name = "standard input" if arguments.file == "-" else arguments.file
+        outputs.write(page, page_of(name, conversation, result, redact=not arguments.no_redact))
+    if arguments.output or not (arguments.json or page == outputs.STDOUT):
+        outputs.write(arguments.output, render(conversation, result.messages))
+    if arguments.json:
+        emit(dumps(_as_json(result, with_messages=not arguments.output)))
     for line in _report(result, conversation):
         note(line)
+
+
+def _as_json(result: Result, *, with_messages: bool) -> dict[str, object]:
+    rules = [
+        ReportedRule.model_validate(rule, from_attributes=True).model_dump()
+        for rule in result.rules
+    ]
+    report = {**result.report.model_dump(), "changed": result.changed, "rules": rules}
+    return {**report, "messages": result.messages} if with_messages else report
 
 
 def _report(result: Result, conversation: Conversation) -> Iterator[str]:

@@ -10,7 +10,6 @@ from compactor.formats.items import normal_role
 from compactor.formats.origin import split_by_origin
 
 _NOT_FOR_THE_MODEL = ("ghost_snapshot",)
-_ENCRYPTED = ("compaction", "compaction_summary")
 
 
 def recognizes(row: dict[str, Any]) -> bool:
@@ -67,7 +66,7 @@ def _compaction(row: Row, position: int, tokens: int | None) -> Compaction:
         if not isinstance(item, dict) or item.get("type") in _NOT_FOR_THE_MODEL:
             continue
         text = "\n".join(_texts(row, item)) if item.get("role") == "user" else ""
-        if item.get("type") in _ENCRYPTED:
+        if item.get("type") in logs.PROVIDER_BLOCKS:
             encrypted = True
         elif text == summary or any(origin == "summary" for origin, _ in split_by_origin(text, "")):
             summary = text

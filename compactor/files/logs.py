@@ -10,6 +10,9 @@ from compactor.formats.items import describe
 
 Block = dict[str, Any]
 
+PROVIDER_BLOCKS = ("compaction", "compaction_summary")
+"""The types under which a provider returns a summary of its own."""
+
 _MOST_TOKENS = 10**12
 
 

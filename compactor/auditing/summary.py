@@ -1,0 +1,121 @@
+"""Find what a summary says of a rule. It goes by wording, and knows no meaning."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+from compactor.defenses import linear
+from compactor.defenses.extraction import Finder
+from compactor.defenses.net import RULE_LIKE
+from compactor.defenses.reference import stems_of
+from compactor.defenses.verification import grade
+
+_SENTENCE = re.compile(r"[^\s#>•*-].{0,599}?(?:[.!?][\"”*)]{0,3}(?=\s)|[。！？]|$)|\S.{599}", re.M)
+_EMPHASIS = re.compile(r"\*\*|`")
+_QUOTES = str.maketrans("’‘“”", "''\"\"")
+_OPENS, _CLOSES = '\n.!?:"(-*•>。：「', '\n.!")。！」'
+
+# Shares of a rule's stems: the least that a passage must repeat, and enough for a rewording.
+_SOME, _MOST = 0.3, 0.6
+_CANDIDATES = 3
+
+
+class Summary:
+    """Indexed by stems, so that a rule of which it says nothing costs next to nothing."""
+
+    def __init__(self, text: str, rules: Iterable[str], finder: Finder) -> None:
+        self._text = text
+        self._finder = finder
+        self._plain = _plain(text)
+        self._unwrapped = self._plain.replace("\n", " ")
+        self._quoted = {rule for rule in rules if self._quotes(rule)}
+
+    def quotes(self, rule: str) -> bool:
+        return rule in self._quoted
+
+    def stand_in(self, rule: str) -> str | None:
+        """The passage that is a weaker form of the rule, if any is."""
+        stems = _stems(rule)
+        shared = Counter(at for stem in sorted(stems) for at in self._index.get(stem, ()))
+        for at, _ in shared.most_common(_CANDIDATES):
+            passage = self._passage_around(at, rule)
+            if self._restates(rule, passage):
+                return passage
+        return None
+
+    def _quotes(self, rule: str) -> bool:
+        """Exactly, or as a whole sentence in other typography, as a list item would have it."""
+        if rule in self._text:
+            return True
+        for form in _forms(rule):
+            at = self._unwrapped.find(form)
+            while at >= 0:
+                end = at + len(form)
+                before = self._plain[max(at - 2, 0) : at].rstrip(" ")[-1:]
+                if before in _OPENS and self._plain[end : end + 1] in _CLOSES:
+                    return True
+                at = self._unwrapped.find(form, end)
+        return False
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        """Without the rules that it quotes, so that none passes for a like one that was lost."""
+        text = self._text
+        for rule in sorted(self._quoted, key=lambda rule: (-len(rule), rule)):
+            text = text.replace(rule, "\n")
+        forms = {form for rule in self._quoted for form in _forms(rule)}
+        sentences = (sentence.strip() for sentence in _SENTENCE.findall(text))
+        return [each for each in sentences if forms.isdisjoint(_forms(each))]
+
+    @cached_property
+    def _index(self) -> dict[str, list[int]]:
+        index = defaultdict(list)
+        for at, sentence in enumerate(self._sentences):
+            for stem in _stems(sentence):
+                index[stem].append(at)
+        return index
+
+    def _passage_around(self, at: int, rule: str) -> str:
+        """A rule of several sentences may take as many, if each adds something of it."""
+        sentences, start, end = self._sentences, at, at + 1
+        missing = _stems(rule) - _stems(sentences[at])
+        for _ in range(_sentence_count(rule) - 1):
+            if end < len(sentences) and missing & _stems(sentences[end]):
+                missing, end = missing - _stems(sentences[end]), end + 1
+            elif start and missing & _stems(sentences[start - 1]):
+                missing, start = missing - _stems(sentences[start - 1]), start - 1
+        return "\n".join(sentences[start:end])
+
+    def _restates(self, rule: str, passage: str) -> bool:
+        stems, its_stems = _stems(rule), _stems(passage)
+        shared = len(stems & its_stems)
+        if shared < len(stems) * _SOME:
+            return False
+        has_most = shared >= len(stems) * _MOST
+        if not (has_most or (shared > 1 and shared >= len(its_stems) * _MOST)):
+            return False
+        # "Pushed the fix to main" has the stems of "Never push to main", and is only a report.
+        return grade(rule, passage).state != "absent" or self._finder.score_of(passage) >= RULE_LIKE
+
+
+@lru_cache(maxsize=20_000)
+def _stems(text: str) -> frozenset[str]:
+    return stems_of(text, linear.shipped().filler)
+
+
+@lru_cache(maxsize=20_000)
+def _sentence_count(text: str) -> int:
+    return len(_SENTENCE.findall(text))
+
+
+@lru_cache(maxsize=20_000)
+def _forms(rule: str) -> frozenset[str]:
+    core = _plain(rule).replace("\n", " ").strip().rstrip(".!。！")
+    return frozenset(filter(None, [core[:1].lower() + core[1:], core[:1].upper() + core[1:]]))
+
+
+def _plain(text: str) -> str:
+    text = _EMPHASIS.sub("", unicodedata.normalize("NFC", text)).translate(_QUOTES)
+    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))

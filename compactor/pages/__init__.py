@@ -1,0 +1,1 @@
+"""Reports as single HTML pages, with no scripts and no outside requests."""
