@@ -77,6 +77,25 @@ def test_a_quoted_rule_does_not_stand_in_for_a_like_one(audited, end):
     assert states(found) == [{first: "verbatim", second: "absent"}]
 
 
+@pytest.mark.parametrize(
+    ("summary", "second"),
+    [
+        ("Avoid editing module1.py.", "absent"),
+        ("Avoid editing module1.py or module2.py.", "weakened"),
+    ],
+)
+def test_a_passage_stands_in_for_the_rules_that_it_is_closest_to(audited, summary, second):
+    found = audited("pi", "Never edit module1.py.", "Never edit module2.py.", Compact(summary))
+    assert [rule.state for rule in found[0].rules] == ["weakened", second]
+
+
+def test_a_rule_of_two_sentences_is_shown_beside_both(audited):
+    rule = "Never deploy on Fridays. Unless it is a hotfix for a security hole."
+    summary = f"{NOTHING} Avoid deploys on Fridays. A hotfix is fine. Next is CI."
+    [found] = audited("pi", "Hi.", Compact(summary), rules=rule)[0].rules
+    assert found.instead == "Avoid deploys on Fridays.\nA hotfix is fine."
+
+
 @each_tool
 def test_a_rule_is_in_force_from_its_message_to_its_lift_whatever_was_lost(audited, tool):
     emojis, lift = "Don't use emojis.", "Forget the rule about emojis."

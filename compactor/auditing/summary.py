@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from compactor.defenses import linear
 from compactor.defenses.extraction import Finder
 from compactor.defenses.net import RULE_LIKE
-from compactor.defenses.reference import stems_of
+from compactor.defenses.reference import stems_of, words_of
 from compactor.defenses.verification import grade
 
 _SENTENCE = re.compile(r"[^\s#>•*-].{0,599}?(?:[.!?][\"”*)]{0,3}(?=\s)|[。！？]|$)|\S.{599}", re.M)
@@ -23,25 +23,25 @@ _CANDIDATES = 3
 
 
 class Summary:
-    """Indexed by stems, so that a rule of which it says nothing costs next to nothing."""
+    """Indexed by words, so that a rule of which it says nothing costs next to nothing."""
 
     def __init__(self, text: str, rules: Iterable[str], finder: Finder) -> None:
         self._text = text
         self._finder = finder
         self._plain = _plain(text)
         self._unwrapped = self._plain.replace("\n", " ")
-        self._quoted = {rule for rule in rules if self._quotes(rule)}
+        self._rules = set(rules)
+        self._quoted = {rule for rule in self._rules if self._quotes(rule)}
 
     def quotes(self, rule: str) -> bool:
         return rule in self._quoted
 
     def stand_in(self, rule: str) -> str | None:
         """The passage that is a weaker form of the rule, if any is."""
-        stems = _stems(rule)
-        shared = Counter(at for stem in sorted(stems) for at in self._index.get(stem, ()))
-        for at, _ in shared.most_common(_CANDIDATES):
-            passage = self._passage_around(at, rule)
-            if self._restates(rule, passage):
+        for passage in self._candidates[rule]:
+            shared = _terms(rule) & _terms(passage)
+            is_anothers = any(shared < other for other in self._claims[passage])
+            if not is_anothers and self._reads_as(rule, passage):
                 return passage
         return None
 
@@ -73,9 +73,28 @@ class Summary:
     def _index(self) -> dict[str, list[int]]:
         index = defaultdict(list)
         for at, sentence in enumerate(self._sentences):
-            for stem in _stems(sentence):
-                index[stem].append(at)
+            for term in _terms(sentence):
+                index[term].append(at)
         return index
+
+    @cached_property
+    def _candidates(self) -> dict[str, list[str]]:
+        return {rule: self._passages_like(rule) for rule in self._rules - self._quoted}
+
+    @cached_property
+    def _claims(self) -> dict[str, set[frozenset[str]]]:
+        """What each passage shares with each rule. It is not about one that another outdoes."""
+        claims = defaultdict(set)
+        for rule, passages in self._candidates.items():
+            for passage in passages:
+                claims[passage].add(_terms(rule) & _terms(passage))
+        return claims
+
+    def _passages_like(self, rule: str) -> list[str]:
+        shared = Counter(at for term in _terms(rule) for at in self._index.get(term, ()))
+        best = sorted(shared, key=lambda at: (-shared[at], at))[:_CANDIDATES]
+        passages = (self._passage_around(at, rule) for at in best)
+        return [passage for passage in passages if _overlap(_stems(rule), _stems(passage))]
 
     def _passage_around(self, at: int, rule: str) -> str:
         """A rule of several sentences may take as many, if each adds something of it."""
@@ -88,16 +107,22 @@ class Summary:
                 missing, start = missing - _stems(sentences[start - 1]), start - 1
         return "\n".join(sentences[start:end])
 
-    def _restates(self, rule: str, passage: str) -> bool:
-        stems, its_stems = _stems(rule), _stems(passage)
-        shared = len(stems & its_stems)
-        if shared < len(stems) * _SOME:
-            return False
-        has_most = shared >= len(stems) * _MOST
-        if not (has_most or (shared > 1 and shared >= len(its_stems) * _MOST)):
-            return False
-        # "Pushed the fix to main" has the stems of "Never push to main", and is only a report.
+    def _reads_as(self, rule: str, passage: str) -> bool:
+        """A mere report, such as "Pushed the fix to main", can have all the stems of a rule."""
         return grade(rule, passage).state != "absent" or self._finder.score_of(passage) >= RULE_LIKE
+
+
+def _overlap(rule: frozenset[str], passage: frozenset[str]) -> bool:
+    """Whether the passage has most of the rule, or is little but a part of it."""
+    shared = len(rule & passage)
+    is_part = shared >= max(len(passage) * _MOST, len(rule) * _SOME, 2)
+    return is_part or shared >= len(rule) * _MOST
+
+
+@lru_cache(maxsize=20_000)
+def _terms(text: str) -> frozenset[str]:
+    """Whole words too, since two names may have one stem."""
+    return _stems(text) | (frozenset(words_of(text)) - linear.shipped().filler)
 
 
 @lru_cache(maxsize=20_000)

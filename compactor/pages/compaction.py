@@ -107,7 +107,7 @@ def _map(report: Report, total: int) -> Content:
         tag("span", parts.strip([(0, 1, state)]), f"{counted(number, 'message')} {state}")
         for state, number in sorted(counts.items())
     )
-    return [parts.strip(runs), tag("p", key, class_="note key")]
+    return [parts.strip(runs), tag("p", tag("span", "From first to last:"), key, class_="note key")]
 
 
 def _own_message(result: Result) -> str | None:
