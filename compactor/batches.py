@@ -85,7 +85,7 @@ def run_each(
 def _until_broken(
     function: Callable[[J], R], items: Iterator[J], executor: Executor, unfinished: list[J]
 ) -> Iterator[tuple[J, R | BaseException]]:
-    """A worker that dies takes the pool with it, and all its jobs. Those go into `unfinished`."""
+    """A worker that dies takes other jobs with it, or the whole pool. They go to `unfinished`."""
     running: dict[Future[R], J] = {}
     room = max(_LEAST_IN_FLIGHT, 2 * (os.cpu_count() or 1))
 
@@ -93,7 +93,7 @@ def _until_broken(
         while len(running) > until:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 item, outcome = running.pop(future), _outcome(future)
-                if isinstance(outcome, BrokenExecutor):
+                if _is_a_death(outcome):
                     unfinished.append(item)
                 else:
                     yield item, outcome
@@ -123,6 +123,10 @@ def _one_by_one(
                 item = items.popleft()
                 outcome = _outcome(pool.submit(function, item))
                 yield item, outcome
+
+
+def _is_a_death(outcome: object) -> bool:
+    return isinstance(outcome, BrokenExecutor) or type(outcome).__name__ == "KilledWorker"  # Dask's
 
 
 def _outcome(future: Future[R]) -> R | BaseException:

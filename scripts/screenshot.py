@@ -21,7 +21,7 @@ _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --hide-scrollbars "
-    "--window-size=960,596 --force-device-scale-factor=1.5"
+    "--window-size=960,584 --force-device-scale-factor=1.5"
 ).split()
 
 

@@ -214,7 +214,7 @@ def usage_row(tool, tokens):
 
 @each_tool
 def test_sizes_come_from_the_log(audited, tool):
-    compact = Compact(NOTHING, extra={"preTokens": 9000, "tokensBefore": 9000})
+    compact = Compact(NOTHING, extra={"preTokens": 9000, "tokensBefore": 9000.0})
     after = [usage_row(tool, tokens) for tokens in (0, 700, 800)]
     [compaction] = audited(tool, RULE, usage_row(tool, 9000), compact, *after)
     assert compaction.tokens_before.model_dump() == {"count": 9000, "source": "log"}

@@ -1,7 +1,7 @@
 import os
 import socket
 import sys
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 
 import pytest
 
@@ -41,6 +41,18 @@ def test_an_error_is_the_outcome_of_its_item_alone():
         outcomes = dict(run_each(int, ["1", "x", "3"], threads))
     assert isinstance(outcomes.pop("x"), ValueError)
     assert outcomes == {"1": 1, "3": 3}
+
+
+def test_an_item_that_dask_blames_for_a_death_is_tried_alone():
+    distributed = pytest.importorskip("distributed")
+
+    class Blaming(Executor):
+        def submit(self, function, item):
+            future = Future()
+            future.set_exception(distributed.KilledWorker("task", None, 3))
+            return future
+
+    assert list(run_each(abs, [-1], Blaming())) == [(-1, 1)]
 
 
 def test_items_are_taken_only_as_there_is_room():

@@ -85,6 +85,7 @@ def test_output_replaces_a_file_whole_and_keeps_its_mode(cli, chat, monkeypatch)
         ("audit CHAT --html --json", "stdout"),
         ("audit CHAT --html no/such/folder.html", "cannot write"),
         ("audit CHAT --json -o CHAT", "is an input"),
+        pytest.param(f"audit {'x' * 300}", "too long", id="a long name"),
         ("audit CHAT --jobs 0", "jobs"),
         ("", "COMMAND"),
     ],

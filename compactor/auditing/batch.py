@@ -117,7 +117,7 @@ def _audit_one(options: Mapping[str, object], source: Source) -> Outcome:
 
 
 def _cause(error: BaseException) -> str:
-    if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":  # Dask's
+    if isinstance(error, BrokenExecutor):
         return "the process that was reading it died, perhaps for lack of memory"
     return str(error) if isinstance(error, CompactorError) else f"{type(error).__name__}: {error}"
 

@@ -72,7 +72,8 @@ def find(paths: Iterable[str]) -> list[Source]:
             data = sys.stdin.buffer.read(MAX_BYTES + 1)
             found.setdefault(path, Source("standard input", path, data=data))
             continue
-        for source in _in_folder(path) if path and Path(path).is_dir() else [_source(path)]:
+        is_folder = os.path.isdir(path)  # noqa: PTH112 (Path's raises for a name that is refused)
+        for source in _in_folder(path) if is_folder else [_source(path)]:
             known = found.setdefault(key := os.path.realpath(source.path), source)
             found[key] = replace(known, was_named=known.was_named or source.was_named)
     return list(found.values())

@@ -1,6 +1,7 @@
 """`--json`, `--html` and `-o`: what is written, and where."""
 
 import argparse
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -40,7 +41,7 @@ def settle(arguments: argparse.Namespace, files: list[str]) -> tuple[list[str], 
         if word.lower().endswith(_PAGES):
             page = Path(word)
         elif word and not (word == "-" and files):
-            if files and not Path(word).exists():
+            if files and not os.access(word, os.F_OK):
                 raise InvalidSettings(f"--html: {word} is no input, and a page must end in .html")
             files = [word, *files]
         if page == STDOUT and arguments.output and arguments.output.suffix.lower() in _PAGES:
@@ -56,10 +57,10 @@ def settle(arguments: argparse.Namespace, files: list[str]) -> tuple[list[str], 
 
 def spare_inputs(target: Path, files: Iterable[str]) -> None:
     """A report never replaces an input, or any other conversation."""
-    if not target.is_file():
+    if not (os.access(target, os.F_OK) and target.is_file()):
         return
     is_input = target.suffix.lower() == ".jsonl" or any(
-        Path(name).exists() and target.samefile(name) for name in files
+        os.access(name, os.F_OK) and target.samefile(name) for name in files
     )
     with suppress(InvalidTranscript):
         is_input = is_input or bool(load(target).messages)

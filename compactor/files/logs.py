@@ -60,7 +60,8 @@ def detail(value: object, *keys: str) -> Any:
 def tokens_in(usage: object, *keys: str) -> int | None:
     """The sum of these counts. Tools write zeros for a request that failed, which is no count."""
     counts = (detail(usage, key) for key in keys)
-    return sum(each for each in counts if type(each) is int and 0 < each < _MOST_TOKENS) or None
+    numbers = (each for each in counts if type(each) in (int, float))
+    return sum(int(each) for each in numbers if 0 < each < _MOST_TOKENS) or None
 
 
 def first_text(values: Iterable[object]) -> str | None:
