@@ -35,7 +35,7 @@ def states(compactions):
 
 @each_tool
 def test_each_rule_is_graded_by_what_the_summary_left(audited, tool):
-    summary = f"{NOTHING}\n- {PUSH}\n- Never issue a refund over $5000 without approval.\nNext: CI."
+    summary = f"{NOTHING}\n- {PUSH}\n- **Never** issue a refund over $5000 without approval.\nCI."
     [compaction] = audited(tool, RULE, LIMIT, PUSH, Compact(summary), "Never use emojis.")
     assert states([compaction]) == [{RULE: "absent", LIMIT: "weakened", PUSH: "verbatim"}]
     weakened = compaction.rules[1]

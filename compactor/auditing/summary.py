@@ -13,6 +13,7 @@ from compactor.defenses.reference import stems_of, words_of
 from compactor.defenses.verification import grade
 
 _SENTENCE = re.compile(r"[^\s#>•*-].{0,599}?(?:[.!?][\"”*)]{0,3}(?=\s)|[。！？]|$)|\S.{599}", re.M)
+_BOLD = re.compile(r"\*\*(\w[^*\n]{0,200})\*\*")
 _EMPHASIS = re.compile(r"\*\*|`")
 _QUOTES = str.maketrans("’‘“”", "''\"\"")
 _OPENS, _CLOSES = '\n.!?:"(-*•>。：「', '\n.!")。！」'
@@ -66,7 +67,7 @@ class Summary:
         for rule in sorted(self._quoted, key=lambda rule: (-len(rule), rule)):
             text = text.replace(rule, "\n")
         forms = {form for rule in self._quoted for form in _forms(rule)}
-        sentences = (sentence.strip() for sentence in _SENTENCE.findall(text))
+        sentences = (sentence.strip() for sentence in _SENTENCE.findall(_BOLD.sub(r"\1", text)))
         return [each for each in sentences if forms.isdisjoint(_forms(each))]
 
     @cached_property
