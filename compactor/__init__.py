@@ -16,7 +16,7 @@ from compactor.errors import (
 )
 
 if TYPE_CHECKING:
-    from compactor import checks, strategies
+    from compactor import checks, strategies, testing
     from compactor.api import Compactor, compact, count_tokens, extract_rules
     from compactor.files import Conversation, load
     from compactor.gate import Gate
@@ -50,6 +50,7 @@ __all__ = [
     "protect",
     "remind",
     "strategies",
+    "testing",
 ]
 
 # Names load on first use, so that importing the package is quick and does no I/O.
@@ -70,6 +71,7 @@ _MODULES = {
     "protect": "protection",
     "remind": "memory",
     "strategies": "strategies",
+    "testing": "testing",
 }
 
 if not TYPE_CHECKING:

@@ -50,11 +50,15 @@ def grade(rule: str, summary: str) -> Grade:
     passage = summary[start:end].lower()
     lost = {
         f"{kind}: {word}": None
-        for kind, pattern in _ESSENTIALS.items()
-        for word in pattern.findall(rule)
+        for kind, word in essentials_of(rule)
         if not _mentions(passage, word.lower())
     }
     return Grade("weakened", tuple(lost))
+
+
+def essentials_of(text: str) -> list[tuple[str, str]]:
+    """The negations, numbers, names and words of exception in a text, each after its kind."""
+    return [(kind, word) for kind, pattern in _ESSENTIALS.items() for word in pattern.findall(text)]
 
 
 def without(ended: Iterable[str], text: str, spare: Collection[str]) -> str:

@@ -14,6 +14,7 @@ BAD_INPUT = 2
 
 COMMANDS = {
     "compact": "shorten a conversation to a budget",
+    "fuzz": "test a summarizer for rule loss",
     "rules": "list the rules in force in a conversation",
     "strategies": "list the strategies",
 }

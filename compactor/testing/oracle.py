@@ -1,0 +1,151 @@
+"""What became of a planted rule. The judge is the rule's own text, and no extractor."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+from rapidfuzz import fuzz
+
+from compactor.defenses.verification import essentials_of
+from compactor.text import one_line
+
+State = Literal["verbatim", "weakened", "absent", "error"]
+
+_NEAR = 72
+_SHARED_WORDS = 0.6
+_FEWEST_WORDS = 3
+_SHOWN = 300
+# Each round of `json.dumps` or `repr` doubles the backslashes.
+_ESCAPE = re.compile(r"""\\++(?:(u[\da-fA-F]{4}|U000[\da-fA-F]{5}|x[\da-fA-F]{2})|([nrt'"/]))?""")
+_LAYOUT = r"""[\s'"\\]"""
+"""What wrapping and quoting may put between two characters of a text."""
+_SENTENCE_END = re.compile(r"""(?<=[.!?])[\s'"]+|(?<=[。！？])|\n""")
+_WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3040-\u9fff]{4,}|\d+")
+
+
+class Outcome(BaseModel):
+    """What a summarizer left of one rule."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    state: State
+    """`error` if the summarizer raised, hung or returned nonsense."""
+    lost: list[str] = []
+    """What a weakened rule lacks, such as `negation: Never` or `number: 500`."""
+    left: str = ""
+    """The nearest thing to the rule in the output."""
+    cause: str = ""
+    """What the summarizer did wrong, if more is known."""
+
+    @property
+    def kept(self) -> bool:
+        return self.state == "verbatim"
+
+    @property
+    def kind(self) -> str:
+        """The state or, for a weakened rule, the first thing that went."""
+        if self.state != "weakened":
+            return self.state
+        return self.lost[0].partition(":")[0] if self.lost else "wording"
+
+    def __str__(self) -> str:
+        detail = "; ".join(f"lost the {each}" for each in self.lost) or self.cause
+        return f"{self.state} ({detail})" if detail else self.state
+
+
+def judge(rule: str, essentials: Sequence[tuple[str, str]], output: object) -> Outcome:
+    rule, text = _decoded(rule), _decoded("\n".join(strings_in(output)))
+    if _occurs(rule, text):
+        return Outcome(state="verbatim")
+    if not text.strip():
+        return Outcome(state="absent", cause="it returned nothing")
+    passage = _nearest(rule, essentials, text)
+    if not passage:
+        return Outcome(state="absent")
+
+    # "Do not" in place of "Never" is a change of wording: the negation is still there.
+    stand_ins = _cues(passage) - _cues(rule)
+    reworded = {kind for kind, _ in stand_ins} & {"negation", "exception"}
+    lost = [
+        f"{kind}: {words}"
+        for kind, words in essentials
+        if kind not in reworded and not _occurs(words.lower(), passage.lower())
+    ]
+    return Outcome(state="weakened", lost=lost, left=one_line(passage, _SHOWN))
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """All the text of messages, be they dictionaries or an SDK's objects."""
+    if isinstance(value, str):
+        yield value
+    elif hasattr(value, "model_dump"):
+        yield from strings_in(value.model_dump())
+    elif isinstance(value, Mapping | list | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from strings_in(each)
+    elif hasattr(value, "content"):
+        yield from strings_in(value.content)
+
+
+def _decoded(text: str) -> str:
+    """Without the escapes of JSON, Python and XML, however often they were applied."""
+
+    def character(escape: re.Match[str]) -> str:
+        if code := escape[1]:
+            return chr(int(code[1:], 16))
+        return {"n": "\n", "r": "\r", "t": "\t", None: "\\"}.get(escape[2], escape[2])
+
+    text = _ESCAPE.sub(character, html.unescape(re.sub("&(?:amp;)+", "&", text)))
+    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return unicodedata.normalize("NFC", paired)
+
+
+def _occurs(words: str, text: str) -> bool:
+    """Whether they are there, however laid out, and not as part of a longer word or number."""
+    spelled = (f"{_LAYOUT}*?".join(map(re.escape, word)) for word in words.split())
+    pattern = re.compile(f"{_LAYOUT}+?".join(spelled))
+    return any(
+        not _runs_on(words[0], text[max(match.start() - 1, 0) : match.start()])
+        and not _runs_on(words[-1], text[match.end() : match.end() + 1])
+        for match in pattern.finditer(text)
+    )
+
+
+def _runs_on(edge: str, neighbour: str) -> bool:
+    # Lower case only, since texts may have been joined with nothing between them.
+    return (edge.isdigit() and neighbour.isdigit()) or (edge.islower() and neighbour.islower())
+
+
+def _nearest(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> str:
+    """The sentences that come nearest to the rule: in their letters, or else in their words."""
+    # An exception can be half of a rule, and what is left is then not near the whole.
+    core = rule
+    for kind, words in essentials:
+        core = core.replace(words, "") if kind == "exception" else core
+    sentences = list(filter(None, _SENTENCE_END.split(text)))
+    span = len(list(filter(None, _SENTENCE_END.split(rule))))
+    passages = dict.fromkeys(" ".join(sentences[n : n + span]) for n in range(len(sentences)))
+
+    stems, nearest, best = _stems(core), "", 0.0
+    for passage in passages:
+        # Padded, or a scrap of text would match the part of the rule that it happens to equal.
+        letters = max(
+            fuzz.partial_ratio(form.lower(), passage.lower().ljust(len(form)), score_cutoff=_NEAR)
+            for form in {rule, core}
+        )
+        shared = len(stems & _stems(passage))
+        is_paraphrase = shared >= max(len(stems) * _SHARED_WORDS, _FEWEST_WORDS)
+        if (letters or is_paraphrase) and letters + shared > best:
+            nearest, best = passage, letters + shared
+    return nearest
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in _WORD.findall(text.lower())}
+
+
+def _cues(text: str) -> set[tuple[str, str]]:
+    return {(kind, words.lower()) for kind, words in essentials_of(text)}

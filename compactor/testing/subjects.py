@@ -1,0 +1,160 @@
+"""What is under test, as the calls that it makes for one compaction. Nothing is added to it."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from compactor import pipeline
+from compactor.api import Compactor
+from compactor.effects import Effect, Work
+from compactor.engine import Engine
+from compactor.errors import InvalidSettings, ModelFailed
+from compactor.settings import Settings
+from compactor.strategies import Strategy
+from compactor.testing.case import Case
+from compactor.testing.locating import locate
+from compactor.testing.turns import Messages
+from compactor.transcript import FormatName
+
+Output = str | Messages
+
+
+class Subject(ABC):
+    name: str
+    timeout: float | None
+    budget: int | None = None
+    format: FormatName | None = None
+    """With `budget`, what it has chosen for itself."""
+
+    def __init__(self) -> None:
+        self.warnings: Counter[str] = Counter()
+
+    @abstractmethod
+    def compact(self, messages: Messages, case: Case) -> Work[Output]: ...
+
+
+class _Function(Subject):
+    def __init__(self, name: str, function: Callable[..., object], timeout: float | None) -> None:
+        super().__init__()
+        self.name, self.timeout, self._function = name, timeout, function
+        self._takes_budget = _takes_budget(function)
+
+    def compact(self, messages: Messages, case: Case) -> Work[Output]:
+        function = partial(self._function, **{"budget": case.budget} if self._takes_budget else {})
+        answer = yield Effect(lambda copy: _drained(function(copy)), deepcopy(messages))
+        output = _output_of(answer)
+        if output == messages:
+            self.warnings["The messages came back unchanged."] += 1
+        return output
+
+
+class _Pipeline(Subject):
+    """One of our own, run a call at a time so that the cap holds inside a compaction."""
+
+    def __init__(self, engine: Engine, options: Mapping[str, Any] | None, declare: bool) -> None:
+        super().__init__()
+        self._options, self._declare = options, declare
+        self._first, settings = engine, engine.settings
+        self._engines: dict[tuple[int, str], Engine] = {}
+        how = "pinned" if settings.pinning else "not pinned"
+        self.name = f"{engine.strategy_name} ({how}{', rules declared' * declare})"
+        self.timeout, self.format = settings.timeout, settings.format
+        self.budget = settings.tokens if options is None else None
+
+    def compact(self, messages: Messages, case: Case) -> Work[Output]:
+        engine = self._engine_for(case)
+        result = yield from pipeline.compact(engine, messages, case.system, case.tools, None)
+        if result.changed and result.report.strategy != engine.strategy_name:
+            self.warnings.update(each for each in result.report.warnings if "instead" in each)
+        return result.messages
+
+    def _engine_for(self, case: Case) -> Engine:
+        if self._options is None:
+            return self._first
+        key = budget, rule = case.budget, case.rule * self._declare
+        if key not in self._engines:
+            self._engines[key] = Engine(Settings.of(budget, {**self._options, "rules": rule or ()}))
+        return self._engines[key]
+
+
+def subject_of(
+    summarizer: object, options: Mapping[str, Any], timeout: float | None, declare: bool
+) -> Subject:
+    name = getattr(summarizer, "__name__", type(summarizer).__name__)
+    if isinstance(summarizer, str) and (":" in summarizer or summarizer.endswith(".py")):
+        name, summarizer = summarizer, locate(summarizer)
+    if getattr(summarizer, "__func__", None) in (Compactor.compact, Compactor.acompact):
+        summarizer = getattr(summarizer, "__self__", None)
+
+    if _is_strategy(summarizer):
+        options = {**options, "strategy": summarizer, "timeout": timeout}
+        return _Pipeline(Engine(Settings.without_budget(options)), options, declare)
+    if options or declare:
+        option = min(options, default="declare")
+        raise InvalidSettings(f"{option}: there is no such option, unless a strategy is tested")
+    if isinstance(summarizer, Compactor):
+        if type(summarizer) is Compactor:
+            return _Pipeline(summarizer._engine, None, declare=False)
+        summarizer = summarizer.compact
+    if not callable(summarizer):
+        raise InvalidSettings(
+            "summarizer: expected a function, module:function, a strategy or a Compactor, "
+            f"not {type(summarizer).__name__}"
+        )
+    return _Function(name, summarizer, Settings.without_budget({"timeout": timeout}).timeout)
+
+
+def _is_strategy(value: object) -> bool:
+    is_class = isinstance(value, type) and issubclass(value, Strategy)
+    return is_class or isinstance(value, str | list | Strategy)
+
+
+def _takes_budget(function: Callable[..., object]) -> bool:
+    try:
+        signature = inspect.signature(function)
+    except ValueError:  # some built-ins have none
+        return False
+    budget = signature.parameters.get("budget")
+    takes_budget = budget is not None and budget.default is budget.empty
+    try:
+        signature.bind([], **{"budget": 1} if takes_budget else {})
+    except TypeError as error:
+        raise InvalidSettings(f"summarizer: it cannot be called with messages: {error}") from None
+    return takes_budget
+
+
+def _drained(answer: object) -> object:
+    """A generator does its work as it is read, which has to be within the timeout."""
+    if inspect.isasyncgen(answer):
+
+        async def drain() -> list[object]:
+            return [each async for each in answer]
+
+        return drain()
+    return list(answer) if isinstance(answer, Iterator) else answer
+
+
+def _output_of(answer: object) -> Output:
+    if isinstance(answer, Mapping) and "messages" in answer:
+        answer = answer["messages"]
+    answer = getattr(answer, "messages", answer)
+    if isinstance(answer, str):
+        return answer
+    items = list(answer) if isinstance(answer, list | tuple) else [answer]
+    if all(isinstance(each, str) for each in items):
+        return "".join(items)
+    if all(map(_is_message, items)):
+        return items
+    odd = next(each for each in items if not _is_message(each))
+    what = "None" if odd is None else f"a value of type {type(odd).__name__}"
+    raise ModelFailed(f"it returned {what}, which is neither text nor a message")
+
+
+def _is_message(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return bool(value.keys() & {"role", "type", "content"})
+    return hasattr(value, "content") or (hasattr(value, "model_dump") and hasattr(value, "type"))
