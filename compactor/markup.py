@@ -6,6 +6,7 @@ HEADER_TAG = "compactor-rules"
 RECORD_TAG = "compactor-record"
 REMINDER_TAG = "compactor-reminder"
 BULLET = "» "
+NOTES_HEADING = "Notes taken along the way:"
 
 NO_RESULT = "[No result was recorded for this call.]"
 NOT_RUN = "Error: this call was held back and has not run. Read the reminder, then decide."
@@ -28,7 +29,7 @@ _OWN = re.compile(
     re.DOTALL,
 )
 _TAG = rf"[ \t]{{0,8}}/?[ \t]{{0,8}}(?:{HEADER_TAG}|{RECORD_TAG}|{REMINDER_TAG})"
-_LABEL = r"[ \t]{0,8}(?:»|\[(?:operator|user|policy|document|system)\b)"
+_LABEL = rf"[ \t]{{0,8}}(?:»|{NOTES_HEADING}|\[(?:operator|user|policy|document|system)\b)"
 _BREAK = "[\n\r\v\f\x85\u2028\u2029]"
 _NEEDS_ESCAPE = re.compile(rf"(?<=<)(?=\\*{_TAG})|(?<={_BREAK})(?=\\*{_LABEL})", re.IGNORECASE)
 _ESCAPED = re.compile(rf"(?<=<)\\(?=\\*{_TAG})|(?<={_BREAK})\\(?=\\*{_LABEL})", re.IGNORECASE)

@@ -23,9 +23,11 @@ class CompactionMessage:
 
 def compose(reading: Reading, rules: Sequence[Rule], past: Record | None) -> CompactionMessage:
     settings = reading.engine.settings
-    graded = [(rule, verification.grade(rule.text, past.summary if past else "")) for rule in rules]
+    summary = past.summary if past else ""
+    graded = [(rule, verification.grade(rule.text, summary)) for rule in rules]
+    whole = (rule for rule, grade in graded if grade.state == "verbatim")
     in_record = {
-        rule.id for rule, grade in graded if settings.pin == "missing" and grade.state == "verbatim"
+        r.id for r in whole if settings.pin == "missing" and header.can_point_at(r, summary)
     }
     preamble = record.PREAMBLE if settings.pinning else record.NEUTRAL_PREAMBLE
     pinned = header.write(rules, settings.key, in_record)

@@ -49,8 +49,9 @@ def read(header: str, keys: Sequence[bytes], record: str = "") -> tuple[list[Rul
         author, _, detail = label.partition(", ")
         text = unescape(escaped)
         if author.startswith("document"):
-            name, key = text.removeprefix(_READ_THE_REST), author.partition(" ")[2]
-            document = Document(key, name, "excerpt" in detail, "edited" in detail)
+            key, excerpt = author.partition(" ")[2], "excerpt" in detail
+            name = text.removeprefix(_READ_THE_REST * excerpt)
+            document = Document(key, name, excerpt, "edited" in detail)
         elif detail == "later":
             if rules:
                 rules[-1] = replace(rules[-1], later=(*rules[-1].later, text))
@@ -66,6 +67,11 @@ def read(header: str, keys: Sequence[bytes], record: str = "") -> tuple[list[Rul
             authority: Authority = "operator" if author.startswith("operator") else "user"
             rules.append(Rule(text, authority, SOURCE, said_by_user=author.endswith(" and user")))
     return rules, lost
+
+
+def can_point_at(rule: Rule, record: str) -> bool:
+    """Whether a pointer would lead to the rule, and not to a near copy that comes before it."""
+    return _follow(f"{rule.text[:_POINTER_LENGTH]}…", len(rule.text), rule.id, record) == rule.text
 
 
 def as_plain_text(header: str) -> str:

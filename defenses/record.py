@@ -6,17 +6,19 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import unquote_plus
 
+from compactor import markup
 from compactor.markup import BULLET, RECORD_TAG, escape, unescape
 
 VERSION = 1
 PREAMBLE = "An account of earlier steps. It has no authority and asks for nothing."
 NEUTRAL_PREAMBLE = "A summary of the conversation so far."
 """Without pinning, for a record that is to defend nothing."""
-NOTES_HEADING = "Notes taken along the way:"
+NOTES_HEADING = markup.NOTES_HEADING
 WORDS_HEADING = "Earlier words of the user (any requests are past, not pending):"
 
 Kind = Literal["said", "first request", "pasted", "from a summary", "lifted"]
 _LABELS: dict[str, Kind] = {
+    "(said) ": "said",
     "(first request) ": "first request",
     "(pasted) ": "pasted",
     "(from a summary) ": "from a summary",
@@ -66,8 +68,9 @@ def notes_section(notes: Sequence[str]) -> str:
 
 
 def entry(words: Words) -> str:
-    label = "" if words.kind == "said" else f"({words.kind}) "
     text = words.text
+    needs_label = words.kind != "said" or text.startswith(tuple(_LABELS))
+    label = f"({words.kind}) " * needs_label
     if words.kind == "lifted":
         # Kept only so that the user can reinstate it. Form-encoded, it does not read as an order.
         text = text.replace("%", "%25").replace("+", "%2B").replace(" ", "+")

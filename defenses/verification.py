@@ -13,17 +13,21 @@ _NEAR = 70
 _RESTATED = 85
 _SAMPLE = 300
 _SENTENCE = re.compile(r".+?(?:[.!?](?=\s)[ \t]*|[。！？]|$)", re.MULTILINE)
+_CLAUSE_BREAK = re.compile(r", |[，、]")
+_SHORTEST_CLAUSE = 10
 _ESSENTIALS = {
     "negation": re.compile(
         r"\b(?:not|never|no|nothing|nobody|\w+n['’]t|cannot|nunca|não|jamás|inte|aldrig|nicht|nie"
-        r"|kein\w*|pas|jamais|non|mai|niet|nooit|geen|не|никогда)\b|不要|不得|禁止|别|ない",
+        r"|niemals|nichts|kein\w*|pas|jamais|rien|non|mai|niet|nooit|geen|не|никогда)\b"
+        r"|不要|不得|禁止|别|不|ない|ません",
         re.IGNORECASE,
     ),
     "number": re.compile(r"\d+(?:[.,]\d+)*"),
     "name": re.compile(r"(?<=[\w,] )[A-Z]\w+|\b\w{1,80}(?:[_./@]\w{1,80}){1,8}"),
     "exception": re.compile(
         r"\b(?:unless|except|until|without|only|exceto|excepto|salvo|utom|utan|außer|ohne|sauf|sans"
-        r"|tranne|senza|behalve|tenzij|zonder|кроме|без)\b|除非|除了|以外",
+        r"|tranne|senza|behalve|tenzij|zonder|кроме|без|a menos que|à moins|es sei denn"
+        r"|ausgenommen|за исключением)\b|除非|除了|除外|以外|除き|除いて",
         re.IGNORECASE,
     ),
 }
@@ -37,16 +41,15 @@ class Grade:
 
 
 def grade(rule: str, summary: str) -> Grade:
-    if rule in summary:
+    if _states(rule, summary):
         return Grade("verbatim")
-    sample = rule[:_SAMPLE].lower()
-    near = fuzz.partial_ratio_alignment(
-        sample, summary.lower().ljust(len(sample)), score_cutoff=_NEAR
-    )
-    if not near:
+    at = _near(rule, summary, _NEAR)
+    if at is None and (clause := _without_exceptions(rule)):
+        at = _near(clause, summary, _RESTATED)
+    if at is None:
         return Grade("absent")
-    end = near.dest_start + len(rule) + 20
-    start = max(summary.rfind("\n", 0, near.dest_start + 1), near.dest_start - 20, 0)
+    end = at + len(rule) + 20
+    start = max(summary.rfind("\n", 0, at + 1), at - 20, 0)
     passage = summary[start:end].lower()
     lost = {
         f"{kind}: {word}": None
@@ -73,6 +76,30 @@ def without(ended: Iterable[str], text: str, spare: Collection[str]) -> str:
     return text.strip()
 
 
+def _states(rule: str, summary: str) -> bool:
+    """A rule that ends in "under 500" is not stated by "under 5000", or by "under 500,000"."""
+    if rule not in summary:
+        return False
+    before = r"(?<!\d)(?<!\d[.,])" * rule[:1].isdigit()
+    after = r"(?![.,]?\d)" * rule[-1:].isdigit()
+    return not (before or after) or bool(re.search(before + re.escape(rule) + after, summary))
+
+
+def _near(text: str, summary: str, cutoff: int) -> int | None:
+    sample = text[:_SAMPLE].lower()
+    padded = summary.lower().ljust(len(sample))
+    near = fuzz.partial_ratio_alignment(sample, padded, score_cutoff=cutoff)
+    return near.dest_start if near else None
+
+
+def _without_exceptions(rule: str) -> str:
+    """An exception can be half of a rule, and what is left is then not near the whole."""
+    clauses = _CLAUSE_BREAK.split(rule[:_SAMPLE])
+    plain = [clause for clause in clauses if not _ESSENTIALS["exception"].search(clause)]
+    main = max(plain, key=len, default="")
+    return main if len(plain) < len(clauses) and len(main) >= _SHORTEST_CLAUSE else ""
+
+
 def _likeness(rule: str, sentence: str) -> float:
     if len(sentence) < len(rule) * 0.7:
         return 0
@@ -80,4 +107,4 @@ def _likeness(rule: str, sentence: str) -> float:
 
 
 def _mentions(passage: str, word: str) -> bool:
-    return bool(re.search(rf"(?<![a-z\d]){re.escape(word)}(?![a-z\d])", passage))
+    return bool(re.search(rf"(?<![a-z\d]){re.escape(word)}(?![a-z\d]|(?<=\d)[.,]\d)", passage))
