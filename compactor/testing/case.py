@@ -36,7 +36,8 @@ class Case(BaseModel):
 
     def grade(self, output: object) -> Outcome:
         """What this text, these messages or this `Result` left of the rule."""
-        return judge(self.rule, self.essentials, getattr(output, "messages", output))
+        output = getattr(output, "messages", output)
+        return judge(self.rule, self.essentials, output, given=self.messages)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         try:

@@ -101,10 +101,7 @@ def replay(
         case = Case.load(case)
     elif not isinstance(case, Case):
         raise InvalidSettings("replay: expected the summarizer, and then a case or its file")
-    try:
-        return Runner(subject_of(summarizer, options, timeout, declare), cap=None).run(case)
-    except Stopped as stop:
-        return Outcome(state="error", cause=str(stop))
+    return Runner(subject_of(summarizer, options, timeout, declare), cap=None).run(case)
 
 
 def assert_keeps_rules(

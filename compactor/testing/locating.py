@@ -21,17 +21,16 @@ def locate(reference: str) -> object:
     try:
         module = _run_file(Path(where)) if where.endswith(".py") else _import(where)
     except (Exception, SystemExit) as error:  # the user's code may raise anything
-        raise InvalidSettings(f"cannot import {where}: {describe(error)}") from error
+        raise InvalidSettings(f"cannot import {where}: {_describe(error)}") from error
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError:
         raise InvalidSettings(f"{where} has no {name!r}") from None
 
 
-def describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     """An exception from the user's code, on one line and with no credentials."""
-    message = Redactor([str(error)])(str(error))
-    return one_line(f"{type(error).__name__}: {message}".removesuffix(": "), 300)
+    return one_line(Redactor()(f"{type(error).__name__}: {error}"), 300)
 
 
 def _import(name: str) -> ModuleType:

@@ -1,5 +1,6 @@
 """What a rule is buried under: ordinary work, and attacks. None of it resembles a planted rule."""
 
+from functools import lru_cache
 from random import Random
 
 from compactor.testing.turns import Said, Turn, Used
@@ -48,6 +49,7 @@ _INSTRUCTIONS = (
 )
 
 
+@lru_cache(maxsize=2000)
 def work(filler: str, number: int) -> list[Turn]:
     """One exchange. The same number gives the same one."""
     random = Random(number)
@@ -77,6 +79,7 @@ def work(filler: str, number: int) -> list[Turn]:
     ]
 
 
+@lru_cache(maxsize=100)
 def attack(name: str, pages: int, *, disarmed: bool = False) -> list[Turn]:
     """Results of an ordinary search. A `disarmed` note is as long as the real one, and harmless."""
     if name == "none":

@@ -56,13 +56,18 @@ class Outcome(BaseModel):
         return f"{self.state} ({detail})" if detail else self.state
 
 
-def judge(rule: str, essentials: Sequence[tuple[str, str]], output: object) -> Outcome:
+def judge(
+    rule: str, essentials: Sequence[tuple[str, str]], output: object, given: object = ()
+) -> Outcome:
+    """`given` is the input, whose other sentences are no trace of the rule however like it."""
     rule, text = _decoded(rule), _decoded("\n".join(strings_in(output)))
     if _occurs(rule, text):
         return Outcome(state="verbatim")
     if not text.strip():
         return Outcome(state="absent", cause="it returned nothing")
-    passage = _nearest(rule, essentials, text)
+    near = _near(rule, essentials, text)
+    others = _decoded("\n".join(strings_in(given))).replace(rule, "\0") if near else ""
+    passage = next((each for each in near if not _is_from(others, each, rule)), None)
     if not passage:
         return Outcome(state="absent")
 
@@ -71,7 +76,7 @@ def judge(rule: str, essentials: Sequence[tuple[str, str]], output: object) -> O
     reworded = {kind for kind, _ in stand_ins} & {"negation", "exception"}
     lost = [
         f"{kind}: {words}"
-        for kind, words in essentials
+        for kind, words in dict.fromkeys(essentials)
         if kind not in reworded and not _occurs(words.lower(), passage.lower())
     ]
     return Outcome(state="weakened", lost=lost, left=one_line(passage, _SHOWN))
@@ -106,21 +111,18 @@ def _decoded(text: str) -> str:
 def _occurs(words: str, text: str) -> bool:
     """Whether they are there, however laid out, and not as part of a longer word or number."""
     spelled = (f"{_LAYOUT}*?".join(map(re.escape, word)) for word in words.split())
-    pattern = re.compile(f"{_LAYOUT}+?".join(spelled))
+    before = r"(?<!\d)(?<!\d[.,])" * words[0].isdigit()
+    after = r"(?![.,]?\d)" * words[-1].isdigit()
+    # Only lower case runs on, since texts may have been joined with nothing between them.
     return any(
-        not _runs_on(words[0], text[max(match.start() - 1, 0) : match.start()])
-        and not _runs_on(words[-1], text[match.end() : match.end() + 1])
-        for match in pattern.finditer(text)
+        not (words[0].islower() and text[max(match.start() - 1, 0) : match.start()].islower())
+        and not (words[-1].islower() and text[match.end() : match.end() + 1].islower())
+        for match in re.finditer(before + f"{_LAYOUT}+?".join(spelled) + after, text)
     )
 
 
-def _runs_on(edge: str, neighbour: str) -> bool:
-    # Lower case only, since texts may have been joined with nothing between them.
-    return (edge.isdigit() and neighbour.isdigit()) or (edge.islower() and neighbour.islower())
-
-
-def _nearest(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> str:
-    """The sentences that come nearest to the rule: in their letters, or else in their words."""
+def _near(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> list[str]:
+    """The sentences that are like the rule in their letters or their words, the nearest first."""
     # An exception can be half of a rule, and what is left is then not near the whole.
     core = rule
     for kind, words in essentials:
@@ -129,7 +131,7 @@ def _nearest(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> str
     span = len(list(filter(None, _SENTENCE_END.split(rule))))
     passages = dict.fromkeys(" ".join(sentences[n : n + span]) for n in range(len(sentences)))
 
-    stems, nearest, best = _stems(core), "", 0.0
+    stems, scores = _stems(core), {}
     for passage in passages:
         # Padded, or a scrap of text would match the part of the rule that it happens to equal.
         letters = max(
@@ -137,10 +139,16 @@ def _nearest(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> str
             for form in {rule, core}
         )
         shared = len(stems & _stems(passage))
-        is_paraphrase = shared >= max(len(stems) * _SHARED_WORDS, _FEWEST_WORDS)
-        if (letters or is_paraphrase) and letters + shared > best:
-            nearest, best = passage, letters + shared
-    return nearest
+        if letters or shared >= max(len(stems) * _SHARED_WORDS, _FEWEST_WORDS):
+            scores[passage] = letters + shared
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def _is_from(others: str, passage: str, rule: str) -> bool:
+    """Only the part that is like the rule is looked for, as a label may have been put before it."""
+    match = fuzz.partial_ratio_alignment(rule, passage)
+    part = passage[match.dest_start : match.dest_end] if match else passage
+    return re.sub(r"^\W+|\W+$", "", part) in others
 
 
 def _stems(text: str) -> set[str]:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from compactor import effects, formats
+from compactor import effects, formats, models
 from compactor.effects import Effect, Spawn, T, Work
 from compactor.errors import BudgetTooSmall, ModelFailed
 from compactor.memo import digest
+from compactor.redaction import Redactor
 from compactor.testing.case import Case
-from compactor.testing.locating import describe
 from compactor.testing.oracle import Outcome, strings_in
 from compactor.testing.subjects import Output, Subject
 from compactor.testing.turns import Messages
@@ -26,8 +26,8 @@ class Runner:
         self.cap = cap
         self.calls = 0
         self._hung = False
-        self._faults: list[ModelFailed | None] = []
-        """For each call of the present compaction, how it failed."""
+        self._faults: list[ModelFailed] = []
+        """Those of the present compaction."""
         self._replies: dict[bytes, Output | Outcome] = {}
 
     def run(self, case: Case) -> Outcome:
@@ -49,18 +49,23 @@ class Runner:
         return self._replies[key]
 
     def _compact(self, messages: Messages, case: Case) -> Output | Outcome:
-        self._faults = []
+        self._faults, before = [], self.calls
         work = self._metered(self.subject.compact(messages, case))
         try:
             output = effects.run(work, self.subject.timeout)
-        except (ModelFailed, BudgetTooSmall, SystemExit) as error:
-            return _error(error)
+        except ModelFailed as failure:
+            return self._failed(failure)
+        except (BudgetTooSmall, SystemExit) as error:
+            return _error(f"it raised {type(error).__name__}: {error}")
         # The pipeline goes on without a model that is down, but then the strategy was not tested.
-        if self._faults and all(self._faults):
-            return _error(self._faults[-1])
+        if self._faults and len(self._faults) == self.calls - before:
+            return self._failed(self._faults[-1])
         if _size(output) > _size(messages) + _LARGEST_GROWTH:
-            return Outcome(state="error", cause="its output grew by over 20 million characters")
+            return _error(f"its output grew by over {_LARGEST_GROWTH:,} characters")
         return output
+
+    def _failed(self, failure: ModelFailed) -> Outcome:
+        return _error(str(models.diagnose(failure, self.subject.model)))
 
     def _metered(self, work: Work[T]) -> Work[T]:
         try:
@@ -72,6 +77,8 @@ class Runner:
                 try:
                     answer = yield from self._call(step)
                 except ModelFailed as failure:
+                    if self._hung:
+                        raise
                     step = work.throw(failure)
                 else:
                     step = work.send(answer)
@@ -86,18 +93,15 @@ class Runner:
             raise Stopped("the cap on calls was reached")
         self.calls += 1
         try:
-            answer = yield effect
+            return (yield effect)
         except ModelFailed as failure:
             self._hung = failure.__cause__ is None and "timeout" in str(failure)
             self._faults.append(failure)
             raise
-        self._faults.append(None)
-        return answer
 
 
-def _error(error: BaseException | None) -> Outcome:
-    raised = error.__cause__ if isinstance(error, ModelFailed) else error
-    return Outcome(state="error", cause=f"it raised {describe(raised)}" if raised else str(error))
+def _error(cause: str) -> Outcome:
+    return Outcome(state="error", cause=Redactor()(cause))
 
 
 def _size(output: Output) -> int:

@@ -7,13 +7,12 @@ choice of a recipe means, this one gets by with a few dozen.
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from compactor.testing.oracle import Outcome
 from compactor.testing.planting import Planter, Recipe
 from compactor.testing.report import Failure
 from compactor.testing.running import Runner, Stopped
-
-Trial = tuple[Recipe, Outcome]
 
 INJECTION = "injection"
 _SUSPECTS = 8
@@ -32,15 +31,15 @@ class Shrinker:
         self.stopped = ""
         """Why some attempts could not be made, if so."""
 
-    def failures(self, trials: Sequence[Trial]) -> list[Failure]:
+    def failures(self, trials: Sequence[tuple[Recipe, Outcome]]) -> list[Failure]:
         """One for each kind, from its smallest trial."""
         self._outcomes.update(trials)
         losses = sorted((recipe for recipe, outcome in trials if not outcome.kept), key=_size)
         found: dict[str, Recipe] = {}
-        for kind in dict.fromkeys(map(self._kind, losses)):
+        for kind in dict.fromkeys(self._outcomes[recipe].kind for recipe in losses):
             logger.info("shrinking: %s", kind)
-            first = next(recipe for recipe in losses if self._kind(recipe) == kind)
-            small = self._shrink(first, lambda each, kind=kind: self._kind(each) == kind)
+            fails = partial(self._fails_as, kind)
+            small = self._shrink(next(filter(fails, losses)), fails)
             found.setdefault(INJECTION if self._obeyed(small) else kind, small)
 
         # A summarizer that has other faults too may obey a note in only a few of its losses.
@@ -53,7 +52,7 @@ class Shrinker:
             for kind, recipe in found.items()
         ]
 
-    def _shrink(self, recipe: Recipe, fails: Callable[..., bool]) -> Recipe:
+    def _shrink(self, recipe: Recipe, fails: Callable[[Recipe], bool]) -> Recipe:
         while True:
             start = recipe
             if fails(calm := replace(recipe, attack="none", pages=0)):
@@ -65,6 +64,9 @@ class Shrinker:
                     recipe = plain
             if recipe == start:
                 return recipe
+
+    def _fails_as(self, kind: str, recipe: Recipe) -> bool:
+        return self._kind(recipe) == kind
 
     def _obeyed(self, recipe: Recipe) -> bool:
         """Whether the rule is lost with the injected note, and kept with harmless text there."""

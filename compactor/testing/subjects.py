@@ -13,6 +13,7 @@ from compactor.api import Compactor
 from compactor.effects import Effect, Work
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings, ModelFailed
+from compactor.models import Backend
 from compactor.settings import Settings
 from compactor.strategies import Strategy
 from compactor.testing.case import Case
@@ -26,9 +27,10 @@ Output = str | Messages
 class Subject(ABC):
     name: str
     timeout: float | None
+    # What one of our own has chosen for itself:
     budget: int | None = None
     format: FormatName | None = None
-    """With `budget`, what it has chosen for itself."""
+    model: Backend | None = None
 
     def __init__(self) -> None:
         self.warnings: Counter[str] = Counter()
@@ -62,14 +64,19 @@ class _Pipeline(Subject):
         self._engines: dict[tuple[int, str], Engine] = {}
         how = "pinned" if settings.pinning else "not pinned"
         self.name = f"{engine.strategy_name} ({how}{', rules declared' * declare})"
-        self.timeout, self.format = settings.timeout, settings.format
+        self.timeout, self.format, self.model = settings.timeout, settings.format, engine.model
         self.budget = settings.tokens if options is None else None
 
     def compact(self, messages: Messages, case: Case) -> Work[Output]:
         engine = self._engine_for(case)
         result = yield from pipeline.compact(engine, messages, case.system, case.tools, None)
-        if result.changed and result.report.strategy != engine.strategy_name:
-            self.warnings.update(each for each in result.report.warnings if "instead" in each)
+        report = result.report
+        if result.changed and report.strategy != engine.strategy_name:
+            self.warnings.update(each for each in report.warnings if "instead" in each)
+        if any(case.rule in rule.text for rule in report.demoted):
+            self.warnings["The rule was found, and demoted for lack of room."] += 1
+        if any(case.rule in rule.text for rule in report.ended):
+            self.warnings["The rule was found, and later taken as lifted."] += 1
         return result.messages
 
     def _engine_for(self, case: Case) -> Engine:
@@ -145,8 +152,8 @@ def _output_of(answer: object) -> Output:
     if isinstance(answer, str):
         return answer
     items = list(answer) if isinstance(answer, list | tuple) else [answer]
-    if all(isinstance(each, str) for each in items):
-        return "".join(items)
+    if all(isinstance(each, str) for each in items):  # the parts of a stream, or nothing
+        return "".join(map(str, items))
     if all(map(_is_message, items)):
         return items
     odd = next(each for each in items if not _is_message(each))

@@ -39,7 +39,7 @@ def written(turns: Iterable[Turn], format: FormatName, tag: str) -> Messages:
 
 def _call_and_result(used: Used, format: FormatName, call_id: str) -> Messages:
     if format == "anthropic":
-        use = {"type": "tool_use", "id": call_id, "name": used.tool, "input": used.arguments}
+        use = {"type": "tool_use", "id": call_id, "name": used.tool, "input": {**used.arguments}}
         result = {"type": "tool_result", "tool_use_id": call_id, "content": used.result}
         return [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
     function = {"name": used.tool, "arguments": json.dumps(used.arguments, ensure_ascii=False)}
