@@ -7,6 +7,7 @@ import pytest
 
 from compactor.cli import main
 from tests.helpers import ROOT, SAMPLES
+from tests.provider import Fails
 
 SOURCE = """
 print("imported")
@@ -63,6 +64,18 @@ def test_a_strategy_in_a_transcript_with_own_rules(cli):
     )
     assert cli(f"--strategy fifo --defenses none {common}")[0] == 1
     assert cli(f"fifo --declare {common}")[0] == 0
+
+
+def test_a_strategy_with_a_model(cli, provider, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "open-sesame")
+    model = f"pi --model openai:m --base-url {provider.base_url('openai')} --budget 1200 --rounds 1"
+    code, out, err = cli(f"{model} --declare --max-calls 2 --json")
+    assert (code, json.loads(out)["calls"], len(provider.requests)) == (0, 2, 2)
+    assert "asking" not in err
+
+    provider.answers = [Fails(400, "No credit for open-sesame.")]
+    code, _, err = cli(f"{model} --examples 1 --max-calls 1")
+    assert (code, "No credit for" in err, "open-sesame" in err) == (2, True, False)
 
 
 def test_nothing_drives_the_terminal(cli):

@@ -61,7 +61,7 @@ class Case(BaseModel):
                 'not a saved case: expected one object with "version" and "rule"'
             )
         if data["version"] != VERSION:
-            found = str(data["version"])[:20]
+            found = repr(data["version"])[:20]
             raise InvalidTranscript(
                 f"it has version {found}, and this release reads version {VERSION}"
             )
