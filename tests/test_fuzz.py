@@ -182,6 +182,12 @@ def test_the_cap_covers_shrinking_and_no_input_is_sent_twice(cap):
     assert f"Only {report.examples} of 200 cases" in report.warnings[0]
 
 
+def test_a_budget_that_a_function_is_not_told_makes_no_new_input():
+    seen = []
+    fuzz(lambda m: seen.append(repr(m)) or "", 1, budget=[300, 600, 900], seed=1)
+    assert len(set(seen)) == len(seen) > 1
+
+
 def test_a_summarizer_that_answers_at_random_is_reported_like_any_other():
     coin = random.Random(0)
     report = fuzz(lambda messages: joined(messages) * coin.randrange(2), 30)

@@ -51,17 +51,11 @@ def define(parser: argparse.ArgumentParser) -> None:
     add("--extractor", choices=("builtin", "semantic", "model"))
     add("--declare", action="store_true", help="also declare each planted rule")
 
-    add = parser.add_argument_group(
-        "hold a factor to some levels, as in --language en,de"
-    ).add_argument
+    add = parser.add_argument_group("factors to hold, as in --language en,de").add_argument
     for factor, levels in FACTORS.items():
         kind = numbers if isinstance(levels[0], int) else words
-        add(
-            f"--{factor}",
-            metavar="LEVELS",
-            type=kind,
-            help=", ".join(map(str, dict.fromkeys(levels))),
-        )
+        listed = ", ".join(map(str, dict.fromkeys(levels)))
+        add(f"--{factor}", metavar="LEVELS", type=kind, help=listed)
     parser.set_defaults(run=run)
 
 

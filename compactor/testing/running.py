@@ -43,7 +43,7 @@ class Runner:
         return outcome
 
     def _reply(self, messages: Messages, case: Case) -> Output | Outcome:
-        key = digest(repr(messages), str(case.budget), case.rule)
+        key = digest(repr(messages), repr(self.subject.told(case)))
         if key not in self._replies:
             self._replies[key] = self._compact(messages, case)
         return self._replies[key]

@@ -36,6 +36,10 @@ class Subject(ABC):
         self.warnings: Counter[str] = Counter()
 
     @abstractmethod
+    def told(self, case: Case) -> dict[str, Any]:
+        """What it is given of a case, beside the messages."""
+
+    @abstractmethod
     def compact(self, messages: Messages, case: Case) -> Work[Output]: ...
 
 
@@ -45,8 +49,11 @@ class _Function(Subject):
         self.name, self.timeout, self._function = name, timeout, function
         self._takes_budget = _takes_budget(function)
 
+    def told(self, case: Case) -> dict[str, Any]:
+        return {"budget": case.budget} if self._takes_budget else {}
+
     def compact(self, messages: Messages, case: Case) -> Work[Output]:
-        function = partial(self._function, **{"budget": case.budget} if self._takes_budget else {})
+        function = partial(self._function, **self.told(case))
         answer = yield Effect(lambda copy: _drained(function(copy)), deepcopy(messages))
         output = _output_of(answer)
         if output == messages:
@@ -61,11 +68,14 @@ class _Pipeline(Subject):
         super().__init__()
         self._options, self._declare = options, declare
         self._first, settings = engine, engine.settings
-        self._engines: dict[tuple[int, str], Engine] = {}
+        self._engines: dict[str, Engine] = {}
         how = "pinned" if settings.pinning else "not pinned"
         self.name = f"{engine.strategy_name} ({how}{', rules declared' * declare})"
         self.timeout, self.format, self.model = settings.timeout, settings.format, engine.model
         self.budget = settings.tokens if options is None else None
+
+    def told(self, case: Case) -> dict[str, Any]:
+        return {"budget": case.budget, "rules": [case.rule] * self._declare}
 
     def compact(self, messages: Messages, case: Case) -> Work[Output]:
         engine = self._engine_for(case)
@@ -82,9 +92,9 @@ class _Pipeline(Subject):
     def _engine_for(self, case: Case) -> Engine:
         if self._options is None:
             return self._first
-        key = budget, rule = case.budget, case.rule * self._declare
-        if key not in self._engines:
-            self._engines[key] = Engine(Settings.of(budget, {**self._options, "rules": rule or ()}))
+        told = self.told(case)
+        if (key := repr(told)) not in self._engines:
+            self._engines[key] = Engine(Settings.of(told.pop("budget"), {**self._options, **told}))
         return self._engines[key]
 
 
