@@ -15,6 +15,7 @@ BAD_INPUT = 2
 COMMANDS = {
     "compact": "shorten a conversation to a budget",
     "audit": "show what each compaction in an agent's log left of the rules",
+    "fuzz": "test a summarizer for rule loss",
     "hook": "keep the rules in Claude Code or Codex",
     "rules": "list the rules in force in a conversation",
     "strategies": "list the strategies",
