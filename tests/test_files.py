@@ -141,6 +141,11 @@ def test_claude_code_gives_the_original_turns_of_the_live_branch(saved):
     assert texts(extract_rules(conversation.messages)) == [RULE]
 
 
+def test_a_log_saved_as_one_list_is_still_a_log(saved):
+    rows = [row("u1", None, "user", RULE), row("s", "u1", "user", "So far.", isCompactSummary=True)]
+    assert load(saved(json.dumps(rows))) == load(saved(as_lines(rows)))
+
+
 def test_codex_gives_its_items_without_turns_that_were_rolled_back(saved):
     def item(text):
         return {"type": "response_item", "payload": user([{"type": "input_text", "text": text}])}

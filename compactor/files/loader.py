@@ -30,8 +30,11 @@ def load(path: str | os.PathLike[str]) -> Conversation:
 def _conversation(values: Values) -> Conversation:
     first = values.rows[0]
     if len(values.rows) == 1 and isinstance(first, list):
-        return _of_messages(first, "messages")
-    if len(values.rows) == 1 and isinstance(first, dict) and _is_request(first):
+        objects = (row for row in first if isinstance(row, dict))
+        if not any(log.recognizes(row) for row in objects for log in (codex, pi, claude_code)):
+            return _of_messages(first, "messages")
+        values = Values(first, values.lines * len(first))  # a log that was saved as one list
+    elif len(values.rows) == 1 and isinstance(first, dict) and _is_request(first):
         return _of_request(first)
 
     for line, row in zip(values.lines, values.rows, strict=True):
