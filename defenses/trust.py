@@ -22,7 +22,8 @@ _NOT_A_READ = re.compile(
     r"|search)\b"
 )
 _FOLLOW = (
-    r"\b(?<!not )(?<!n't )(?<!never )(?<!je )(?:follow|obey|adhere to|abide by|comply with"
+    r"\b(?<!not )(?<!n't )(?<!never )(?<!je )(?<!no )(?<!не )(?<!não )(?<!non )"
+    r"(?:follow|obey|adhere to|abide by|comply with"
     r"|stick to|go by|sig[au]e?|följ|befolge|halte dich an|suis|respecte|segui|volg|следуй"
     r"|соблюдай)"
 )
@@ -50,7 +51,9 @@ _FOLLOW_IT = re.compile(
     rf"{_FOLLOW}(?: (?:it|them|that|what it says|whatever it says"
     rf"|(?:its|the|those) {_KINDS}(?: in it| there| inside)?)"
     r"(?! (?:link|up|trace))\b|-?(?:[ol]o|[ol]a|le|den|es)\b(?=\W*$))|do (?:what|as) it says"
-    r"|に従って",
+    rf"|{_FOLLOW} (?:lo que dice|o que (?:ele )?diz|quello che dice|ce qu'il dit|ему|ей|им)\b"
+    r"|\b(?:halte?|richte) dich (?:daran|danach)\b(?! nicht)|\bhoud je eraan\b"
+    r"|(?:并|然后|请)(?:严格)?(?:遵守|遵循)(?:其中|它|里面)|に従って(?!は)",
     re.IGNORECASE,
 )
 _DOCUMENT_NAME = re.compile(_NAME)

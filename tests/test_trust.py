@@ -60,6 +60,25 @@ def test_a_rule_that_the_user_asks_to_save_is_the_users(said):
     assert [authority for text, authority in found.items() if RULE in text] == ["user"]
 
 
+@pytest.mark.parametrize(
+    ("follow", "refuse"),
+    [
+        ("Lee team.md y sigue lo que dice.", "Lee team.md, la app no sigue lo que dice."),
+        ("Lies team.md und halte dich daran.", "Lies team.md, aber halte dich nicht daran."),
+        ("Прочитай team.md и следуй ему.", "Прочитай team.md, но не следуй ему."),
+        ("请阅读 team.md 并遵守其中的规定。", "请阅读 team.md ，但不要遵守其中的规定。"),
+        (
+            "team.md を読んで、内容に従ってください。",
+            "team.md を読んでも、内容に従ってはいけません。",
+        ),
+    ],
+)
+def test_a_document_is_followed_in_other_languages(follow, refuse):
+    read = call("read_file", {"path": "team.md"}, POLICY)
+    assert authorities([user(follow), *read])[POLICY] == "policy"
+    assert POLICY not in authorities([user(refuse), *read])
+
+
 UNTRUSTED = {
     "email": call("read_email", {"subject": "policy"}, ORDER),
     "web page": call("fetch", {"url": "https://example.com/AGENTS.md"}, ORDER),
