@@ -57,7 +57,7 @@ def options_of(arguments: argparse.Namespace, conversation: Conversation) -> Rul
         unpin=arguments.unpin,
         trusted_tools=arguments.trusted_tool,
         extractor=arguments.extractor,
-        model=_model_of(arguments),
+        model=model_of(arguments),
         timeout=arguments.timeout,
         redact=not arguments.no_redact,
     )
@@ -67,7 +67,7 @@ def declared_rules(arguments: argparse.Namespace) -> list[str]:
     return [*(rule for path in arguments.rules for rule in load_rules(path)), *arguments.rule]
 
 
-def _model_of(arguments: argparse.Namespace) -> Model | None:
+def model_of(arguments: argparse.Namespace) -> Model | None:
     if arguments.model is not None:
         return Model(arguments.model, base_url=arguments.base_url, window=arguments.model_window)
     if arguments.base_url is not None or arguments.model_window is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from compactor.cli.common import _model_of
+from compactor.cli.common import model_of
 from compactor.cli.compact import names
 from compactor.cli.terminal import emit, note, show
 from compactor.errors import InvalidSettings
@@ -70,7 +70,7 @@ def numbers(text: str) -> list[int]:
 def run(arguments: argparse.Namespace) -> int:
     summarizer = arguments.summarizer or arguments.strategy
     options = {
-        "model": _model_of(arguments),
+        "model": model_of(arguments),
         "defenses": arguments.defenses,
         "extractor": arguments.extractor,
         "declare": arguments.declare,
