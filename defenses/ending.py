@@ -21,6 +21,7 @@ KINDS = ("lift", "replace", "narrow", "once", "doubt", "reaffirm", "conflict", "
 # The logits from which a rule is retired. See `python -m training.validate lifecycle`.
 ENDS_FROM = 3.25
 PLAINLY_ENDS_FROM = 1.25
+OUTRIGHT_ENDS_FROM = 0.25
 NEW_AMOUNT_FROM = -1.5
 
 _WORTH_JUDGING = -3.8
@@ -123,12 +124,21 @@ def outcome(
     if any(check(reference) for check in (_is_qualified, approves, _repeats_a_ban, _leaves_a_part)):
         return None
     is_new_amount = _changes_only_the_amount(core)
-    if not is_new_amount and verdict.ends < (PLAINLY_ENDS_FROM if _is_plain(core) else ENDS_FROM):
+    if not is_new_amount and verdict.ends < _ends_from(core):
         return None
     if is_new_amount or verdict.replaces:
         return None if _drops_an_exception(reference) or _only_extends(reference) else "replace"
     is_about_more = _changes_the_subject(reference) or _permits_something_else(reference)
     return None if is_about_more or only_reports(reference) else "lift"
+
+
+def _ends_from(reference: Reference) -> float:
+    """The plainer the words, the less is left to the classifiers: "Forget the rule about tabs"."""
+    if not _is_plain(reference):
+        return ENDS_FROM
+    is_order = wording.REVOKES.match(wording.plain(reference.later))
+    is_outright = is_order and "rule" in reference.phrases and "negation" not in reference.phrases
+    return OUTRIGHT_ENDS_FROM if is_outright else PLAINLY_ENDS_FROM
 
 
 def _is_plain(reference: Reference) -> bool:

@@ -299,3 +299,16 @@ def test_the_output_reads_back_to_the_same_rules_whatever_was_said(strategy, tur
 def test_words_that_affirm_a_rule_or_permit_something_else_do_not_end_it(rule, later):
     options = {"extractor": "model", "model": lambda prompt: json.dumps([rule])}
     assert rule in texts(extract_rules([user(rule), user(later)], **options))
+
+
+@pytest.mark.parametrize(
+    ("rule", "words", "ends"),
+    [
+        ("Never use tabs.", "Forget the rule about tabs.", True),
+        ("Never email anyone outside the company.", "Forget the rule about email.", True),
+        ("Never use tabs.", "Don't forget the rule about tabs.", False),
+        ("Limit queries to 1000 rows.", "Remove the LIMIT from that query.", False),
+    ],
+)
+def test_an_outright_order_to_forget_a_rule_needs_only_one_of_its_words(rule, words, ends):
+    assert texts(extract_rules([user(rule), user(words)])) == [rule] * (not ends)
