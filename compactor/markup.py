@@ -31,13 +31,13 @@ _OWN = re.compile(
 _TAG = rf"[ \t]{{0,8}}/?[ \t]{{0,8}}(?:{HEADER_TAG}|{RECORD_TAG}|{REMINDER_TAG})"
 _LABEL = rf"[ \t]{{0,8}}(?:»|{NOTES_HEADING}|\[(?:operator|user|policy|document|system)\b)"
 _BREAK = "[\n\r\v\f\x85\u2028\u2029]"
-_NEEDS_ESCAPE = re.compile(rf"(?<=<)(?=\\*{_TAG})|(?<={_BREAK})(?=\\*{_LABEL})", re.IGNORECASE)
+_NEEDS_ESCAPE = re.compile(rf"<(?=\\*{_TAG})|{_BREAK}(?=\\*{_LABEL})", re.IGNORECASE)
 _ESCAPED = re.compile(rf"(?<=<)\\(?=\\*{_TAG})|(?<={_BREAK})\\(?=\\*{_LABEL})", re.IGNORECASE)
 
 
 def escape(text: str) -> str:
     """Put a backslash in what would read as one of our tags, or as the start of an entry."""
-    return _NEEDS_ESCAPE.sub(r"\\", text)
+    return _NEEDS_ESCAPE.sub(r"\g<0>\\", text)
 
 
 def unescape(text: str) -> str:
