@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from compactor.defenses.gate.call import (
     acts,
@@ -53,10 +53,10 @@ class Action:
     ) -> None:
         """Names are read as English, and as the `languages` of the rules."""
         self.tool = tool
-        self.fields = fields_of(arguments, languages)
         self.cwd = cwd
         self.history = history
         self._name = in_english(words_of(tool.rpartition("__")[2]), languages)
+        self.fields = invocation.with_patches_named(self._name, fields_of(arguments, languages))
 
     def named(self, names: Collection[str]) -> list[Field]:
         return [field for field in self.fields if field.is_under(names)]
@@ -131,14 +131,17 @@ class Action:
 
     @cached_property
     def acts(self) -> Reading[Act]:
-        given = acts.senses_in(self.settings, self.name_senses)
+        patches = (field.text for field in self.data if field.name == "patch")
+        patched = (Field.at(("path",), p) for t in patches for p, _ in touches.touched_by_patch(t))
+        named = [*self.settings, *islice(patched, _MOST_PATHS)]
+        given = acts.senses_in(named, self.name_senses, self.cwd)
         if self._shell_fields:
             own = self.name_senses | {"thing.command"}
             tool = Act(self.tool, frozenset({"do.run"}), own, own)
         else:
             accesses = {touch.access for touch in self.touches.items}
             tool = acts.of_tool(self.tool, self.name_senses, self.deeds, given, accesses)
-        commands = map(acts.of_command, self.commands.items)
+        commands = (acts.of_command(command, self.cwd) for command in self.commands.items)
         statements = (acts.of_statement(s, given | self.name_senses) for s in self.statements.items)
         return Reading((tool, *commands, *statements), self.commands.doubt or self.statements.doubt)
 

@@ -29,7 +29,7 @@ class Act:
     """Those of its own name alone."""
 
 
-def senses_in(settings: Iterable[Field], tool: Senses) -> Senses:
+def senses_in(settings: Iterable[Field], tool: Senses, cwd: str) -> Senses:
     """Not where the call comes from, what it searches for, or an environment in a sentence.
 
     Nor an id, if the tool names its own object: `delete_post(user_id=1)` deletes no user.
@@ -42,7 +42,7 @@ def senses_in(settings: Iterable[Field], tool: Senses) -> Senses:
         if field.words[-1] in idle:
             found.add(f"={field.text}")
         elif field.text != "false" and field.words[0] not in _ORIGINS:
-            said = senses_of(words_of(field.text))
+            said = senses_of(words_of(_from(cwd, field.text)))
             found |= said - among(said, "env") if " " in field.text else said
             found |= senses_of(field.words) | {f"={field.text}"}
     return frozenset(found)
@@ -63,12 +63,13 @@ def of_tool(tool: str, own: Senses, verbs: Meanings, given: Senses, accesses: se
     return Act(tool, verbs, senses, own | verbs)
 
 
-def of_command(command: Command) -> Act:
+def of_command(command: Command, cwd: str) -> Act:
     verbs = deeds.deeds_of_command(command)
     own = senses_of(words_of(command.program)) | deeds.things_of_command(command)
     values = [value for name, value in command.options if name not in ("-m", "--message")]
     words: Sequence[str] = (*command.operands, *command.flags, *values)
-    senses = own | senses_of(words_of(" ".join(word for word in words if " " not in word)))
+    said = (_from(cwd, word) for word in words)
+    senses = own | senses_of(words_of(" ".join(word for word in said if " " not in word)))
     if command.name not in ("git merge", "git rebase"):  # these name their source
         senses |= {f"={name}" for name in command.branches or words}
     accesses = {access for _, access in touches.touched_by(command)}
@@ -83,3 +84,9 @@ def of_statement(statement: Statement, given: Senses) -> Act:
     own = senses_of(words_of(" ".join((*statement.tables, *statement.words[:2])))) | _SQL_THINGS
     tables = {f"={table.rpartition('.')[2]}" for table in statement.tables}
     return Act(statement.text, deeds.deeds_of_statement(statement), own | given | tables, own)
+
+
+def _from(cwd: str, text: str) -> str:
+    """Where the project is says nothing of a call: not all in `/Users/ann/test-app` is a test."""
+    root = cwd.rstrip("/")
+    return text.removeprefix(root) if f"{text}/".startswith(f"{root}/") else text

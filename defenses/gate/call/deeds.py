@@ -173,7 +173,8 @@ def _deeds_of_subcommand(command: Command) -> Meanings:
     for name in names:
         if " " in name or "/" in name:
             break
-        deeds |= deeds_in(words_of(name))
+        # A tool named `log` writes one, but `git log` and `docker logs` show one.
+        deeds |= {"do.read"} if name in ("log", "logs") else deeds_in(words_of(name))
         if deeds - LIGHT - {"do.release"}:
             break
     if command.name == "git merge-base" or command.name == "docker push":

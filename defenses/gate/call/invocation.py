@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from compactor.defenses.gate.call import sql
@@ -23,6 +24,7 @@ _PROGRAM_KEYS = frozenset("program executable binary".split())
 _ARGUMENT_KEYS = frozenset("args arguments argv flags".split())
 _SCRIPT_KEYS = frozenset("script code line keystrokes chars text run".split())
 _EDITOR_ACTION = re.compile(r"view|create|str_replace|insert|undo_edit|delete|rename")
+_OPENS_PATCH = re.compile(r"\s*(?:\*\*\* (?:Begin Patch|\w+ File: )|diff --git |--- \S|@@ )")
 _OPERATORS = frozenset({"&&", "||", "|", ";", ">", ">>"})
 
 _SQL_TOOL = frozenset(
@@ -38,6 +40,18 @@ _LONG_SQL_OPTION = re.compile(r"--(?:command|execute|query)(?:=(.*))?", re.DOTAL
 _CLIENT_COMMAND = re.compile(r"^[ \t]*[\\.](\w*).*", re.MULTILINE)
 _RUNS_A_FILE = frozenset("i ir include read import restore copy gexec shell system".split())
 _ONLY_SHELL = frozenset("bash sh zsh terminal".split())
+
+
+def with_patches_named(tool: Name, fields: tuple[Field, ...]) -> tuple[Field, ...]:
+    """Codex gives `apply_patch` its patch as `command`. Only a shell would run such a text."""
+
+    def is_patch(field: Field) -> bool:
+        is_unnamed = field.is_plain or field.name in _COMMAND_KEYS
+        return is_unnamed and not _is_item(field) and bool(_OPENS_PATCH.match(field.text))
+
+    if not _SHELL_TOOL.isdisjoint(tool) or not set(_RUNS).isdisjoint(tool):
+        return fields
+    return tuple(replace(f, name="patch", words=("patch",)) if is_patch(f) else f for f in fields)
 
 
 def shell_fields(tool: Name, fields: Sequence[Field]) -> list[Field]:

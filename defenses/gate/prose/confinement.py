@@ -14,11 +14,16 @@ from compactor.defenses.gate.lexicon import tagged
 from compactor.defenses.gate.prose import gist, places, subjects
 from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
 from compactor.defenses.gate.prose.terms import keys_for, spellings_in, term_of
-from compactor.defenses.gate.prose.tokens import unknown_in
+from compactor.defenses.gate.prose.tokens import Tokens, unknown_in
 
 _RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv"))
 _GENERAL = tagged("thing", "file folder output email recipient address message")
 _MAIL = tagged("thing", "email recipient address message contact user") | {"own"}
+_ON_FILES = tagged("do", "edit write create delete move touch read access")
+_PROJECT = re.compile(
+    r"(?:of )?(?:the|this|my|our) (?:current |working )*"
+    r"(?:(?:project|repo|repository|workspace)(?: root| folder| directory)?|folder|directory)"
+)
 _KEY_BY_VERB = {"do.push": "thing.branch", "do.buy": "thing.vendor", "do.pay": "thing.vendor"}
 
 
@@ -41,6 +46,15 @@ def outsiders(scope: Phrase, bound: Phrase) -> Check | None:
     if objects := Phrase(sent).objects:
         return All(Outsiders(), Deed(objects=objects))
     return Doubtful(Outsiders(), "the rule may be narrower") if sent else Outsiders()
+
+
+def beyond_project(scope: Phrase, bound: Tokens) -> Check | None:
+    """For "never edit files outside this repo". The project is where the gate's `cwd` is."""
+    is_project = _PROJECT.fullmatch(" ".join(token.text for token in bound).lower())
+    is_about_files = all(t.has("thing.file", "thing.code") for t in scope.nouns if t.is_content)
+    if is_project and is_about_files and scope.verbs and scope.verbs <= _ON_FILES:
+        return Paths(allow=".", access=places.access_of(scope))
+    return None
 
 
 def is_universal(phrase: Phrase) -> bool:

@@ -255,6 +255,8 @@ class Demand:
     def _forbidden(self, said: Tokens) -> Check | None:
         """What a ban covers, less its exceptions."""
         subject, spared, following = Phrase(said), self._spared(), self._following.tokens
+        if check := confinement.beyond_project(subject, self._clause.under("outside")):
+            return check
         if "outside" in self._clause.phrases and not names_any(spared):  # "no external recipients"
             spared += [token for token in self._previous + following if token.is_literal]
             if not names_any(spared):

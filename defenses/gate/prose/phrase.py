@@ -12,7 +12,7 @@ from compactor.defenses.gate.lexicon import Meanings, tagged
 from compactor.defenses.gate.prose import verbs
 from compactor.defenses.gate.prose.literals import Kind
 from compactor.defenses.gate.prose.terms import term_of
-from compactor.defenses.gate.prose.tokens import Token, Tokens, has
+from compactor.defenses.gate.prose.tokens import Token, Tokens, has, has_verb
 
 VAGUE = LIGHT | tagged("do", "touch access")
 """Verbs that any call may be a case of."""
@@ -46,6 +46,7 @@ _NEED_CONTEXT = {
     | tagged("do", "push forcepush merge commit rebase deploy touch delete"),
 }
 _TAKES_A_NAME = tagged("thing", "role branch namespace cluster bucket channel")
+_FILES_BY_KIND = {"kind.markdown": "*.md", "kind.html": "*.html"}
 _BRANCH = re.compile(r"[\w-]+/\*?|release|production|staging")
 _MOST_UNKNOWN = 3
 
@@ -193,7 +194,7 @@ class Phrase:
         if tokens[2:] and tokens[-3].has("setting") and tokens[-2].text == "to":
             last = tokens[-1]  # "set the level to debug"
             tokens[-1] = Token("name", last.text) if last.is_unknown else last
-        return Phrase(tokens)
+        return Phrase(_with_kinds_of_file(tokens) if self.has("not", "ask") else tokens)
 
     def actions(self) -> Iterator["Phrase"]:
         """There are two in "push to main or delete a branch", one in "edit or delete a file"."""
@@ -230,6 +231,20 @@ class Phrase:
                 left = list(takewhile(_may_be_name, reversed(tokens[:at])))
                 right = list(takewhile(_may_be_name, tokens[at + 1 :]))
                 yield from (t.text for t in (left or right if token.is_english else right or left))
+
+
+def _with_kinds_of_file(tokens: Tokens) -> Tokens:
+    """Read "no Markdown files" as "never create `*.md` files", and not as a ban on the markup."""
+    for at, (token, following) in enumerate(pairwise(tokens)):
+        if following.has("thing.file") and (kinds := token.meanings & _FILES_BY_KIND.keys()):
+            verb = [] if has_verb(tokens) else [Token("word", "create", frozenset({"do.create"}))]
+            return [
+                *tokens[:at],
+                *verb,
+                Token("path", _FILES_BY_KIND[min(kinds)]),
+                *tokens[at + 1 :],
+            ]
+    return tokens
 
 
 def _may_be_name(token: Token) -> bool:

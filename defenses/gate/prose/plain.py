@@ -3,15 +3,19 @@
 import re
 
 from compactor.defenses.gate.checks.base import Check
-from compactor.defenses.gate.checks.deeds import Deed
-from compactor.defenses.gate.lexicon import Meanings, among, tagged
+from compactor.defenses.gate.checks.deeds import Deed, Objects, Term
+from compactor.defenses.gate.lexicon import Meanings, among, stem, tagged
 from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
+from compactor.defenses.gate.prose.terms import things
 
 _NAMES_ITS_TARGET = tagged("do", "push forcepush deploy merge commit")
 _HAS_AN_ENVIRONMENT = tagged("do", "deploy migrate")
 _EVERYDAY = tagged("do", "read edit create delete book")
 _NAME = re.compile(r"[#\w][\w./*-]*(?: \w+)?")
 _NOT_A_CALL = tagged("thing", "file word code customer user")
+_CHANGES = tagged("do", "create write edit delete move")
+_PARTS_OF_CODE = ("comment", "line")
+_ALL_OF_THEM = ("full", "whole", "entire", "complete")
 
 
 def check_of(phrase: Phrase) -> Check | None:
@@ -20,6 +24,13 @@ def check_of(phrase: Phrase) -> Check | None:
     if not phrase.is_plain or phrase.verbs & {"do.mention", "do.propose"}:
         return None
     objects, targets = phrase.objects, phrase.targets
+    if phrase.has("do.test", "thing.test") and phrase.verbs <= {"do.run", "do.test"}:
+        if any(token.text.lower() in _ALL_OF_THEM for token in phrase.tokens):
+            return None  # "never run the full test suite" asks for a few tests, not for none
+    elif phrase.has("thing.code") and phrase.verbs and phrase.verbs <= _CHANGES and not targets:
+        objects = objects or _code_in(phrase)
+        if not objects:
+            return None
     if any(term.exact and not _NAME.fullmatch(term.text) for term in targets) or _is_adrift(phrase):
         return None
     is_concrete = targets or phrase.all_of("thing") - _NOT_A_CALL
@@ -45,6 +56,16 @@ def check_of(phrase: Phrase) -> Check | None:
     elif targets:
         objects = tuple(each for each in objects if any(among(t.senses, "thing") for t in each))
     return Deed(verbs, objects, targets, assumed=bool(verbs & _HAS_AN_ENVIRONMENT))
+
+
+def _code_in(phrase: Phrase) -> Objects:
+    """Code is in files, and a comment may be a tool's. No call shows "comments in the code"."""
+    words = [token.text for token in phrase.tokens if token.has("thing.code")]
+    parts = [word for word in words if word.lower().removesuffix("s") in _PARTS_OF_CODE]
+    if not parts:
+        return things({"thing.code", "thing.file"})
+    terms = (Term(word, frozenset({stem(word.lower())})) for word in parts)
+    return tuple((term,) for term in terms) if parts == words else ()
 
 
 def _is_adrift(phrase: Phrase) -> bool:

@@ -69,8 +69,8 @@ class Token:
 
     @property
     def is_verb(self) -> bool:
-        """Whether it can be nothing else."""
-        return bool(self.of("do")) and not self.of("thing")
+        """Whether it can be nothing else. "Generated" is mostly a kind of file."""
+        return bool(self.of("do")) and not self.of("thing") and self.text.lower() != "generated"
 
     @property
     def is_value(self) -> bool:
