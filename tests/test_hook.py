@@ -189,6 +189,16 @@ def test_installed_in_the_middle_of_a_conversation(session, is_logged):
     assert session.rules() == [PUSH, EMOJIS]
 
 
+@pytest.mark.parametrize("name", ["notes.jsonl", "x" * 5000], ids=["unknown", "unreachable"])
+def test_a_transcript_that_cannot_be_read_costs_no_later_rule(session, tmp_path, name):
+    (tmp_path / "notes.jsonl").write_text('{"role": "wizard"}\n')
+    session.fields["transcript_path"] = str(tmp_path / name)
+    session.may_fail = True
+    session.say(PUSH)
+    assert "no earlier rules were read" in session.log
+    assert session.rules() == [PUSH]
+
+
 @pytest.mark.parametrize("path", shared_files("data/transcripts/c[lo][ad][ue]*.jsonl"))
 def test_real_transcripts(session, path):
     session.fields["transcript_path"] = str(path)
@@ -240,6 +250,7 @@ def test_claude_code_asks_the_user(session):
     session.say(PUSH, VENDOR)
     assert session.shell("cd api && git push origin main") == "ask"
     assert PUSH in session.reason
+    assert "Ask the user" not in session.reason  # it is the user who reads it
     assert session.call("Edit", {"file_path": "/shop/vendor/a.py", "new_string": "b"}) == "ask"
     assert session.call("Read", {"file_path": "/shop/vendor/a.py"}) is None
 
@@ -250,6 +261,15 @@ def test_paths_start_at_the_events_folder(session):
     assert session.shell("rm a.py", cwd="/shop/vendor") == "ask"
     assert session.shell("rm ../a.py", cwd="/shop/vendor") is None
     assert session.call("Write", {"file_path": "/shop/vendor/a.py"}, cwd="/shop/vendor") == "ask"
+
+
+def test_the_shells_folder_counts_only_for_a_call_that_starts_there(session):
+    session.say("Never modify the tests.", VENDOR)
+    assert session.call("Edit", {"file_path": "/shop/a.py"}, cwd="/shop/tests") is None
+    assert session.call("Edit", {"file_path": "/shop/tests/a.py"}, cwd="/shop/src") == "ask"
+    assert session.call("Edit", {"file_path": "a.py"}, cwd="/shop/vendor") == "ask"
+    patch = "*** Begin Patch\n*** Delete File: a.py\n*** End Patch"
+    assert session.call("apply_patch", {"command": patch}, cwd="/shop/vendor") == "ask"
 
 
 def test_a_rules_paths_start_at_the_project_or_its_worktree(session, tmp_path):
@@ -295,6 +315,24 @@ def test_in_codex_the_user_approves_one_call_once(session):
     assert session.shell("git push origin main") == "deny"
 
 
+@pytest.mark.parametrize(
+    ("wording", "verdict"),
+    [
+        ("Sure, go ahead, approve {}", None),
+        ("**Approved {}**", None),
+        ("approve `{}` and go on", None),
+        ("`approve {}`?", "deny"),
+        ("I don't approve {}", "deny"),
+    ],
+)
+def test_an_approval_as_people_type_it(session, wording, verdict):
+    session.as_codex()
+    session.say(PUSH)
+    session.shell("git push origin main")
+    session.say(wording.format(re.search(r"`approve (\w+)`", session.reason)[1]))
+    assert session.shell("git push origin main") == verdict
+
+
 @pytest.mark.parametrize("wrap", [lambda patch: {"command": patch}, lambda patch: patch])
 def test_a_patch_is_read_as_a_patch(session, wrap):
     session.as_codex()
@@ -309,6 +347,20 @@ def test_words_for_the_user_break_no_rule(session):
     question = {"question": "Which file?", "options": [{"label": "vendor/a.py"}]}
     assert session.call("AskUserQuestion", {"questions": [question]}) is None
     assert session.call("Bash", {"command": "ls", "description": "Look for 🎉 in names"}) is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("TodoWrite", {"todos": [{"id": "fix-tests", "content": "Fix", "status": "pending"}]}),
+        ("update_plan", {"plan": [{"step": "Fix the tests", "status": "pending"}]}),
+    ],
+)
+def test_a_plan_breaks_only_a_rule_that_names_its_tool(session, tool, arguments):
+    session.say("Never modify the tests.")
+    assert session.call(tool, arguments) is None
+    session.say(f"Never use the {tool} tool.")
+    assert session.call(tool, arguments) == "ask"
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_other_settings_keep_every_byte(text, removal):
     once = SETTINGS.read_bytes()
     assert once.decode().startswith(text.rstrip()[:-1].rstrip())
     assert once.count(b"\r\n") == (once.count(b"\n") if "\r" in text else 0)
-    assert [len(each) for each in commands().values()] == [1, 1, 1, 1]
+    assert [len(each) for each in commands().values()] == [1, 1, 1]
 
     assert hook("install") == 0
     assert SETTINGS.read_bytes() == once
@@ -112,6 +112,19 @@ def test_an_older_entry_is_updated_in_place(old):
     assert '"timeout": 5' in SETTINGS.read_text()
     hook("uninstall")
     assert commands() == {"PreToolUse": [THEIRS["command"]]}
+
+
+@pytest.mark.parametrize(
+    ("agent", "event"), [("claude-code", "PostToolUseFailure"), ("codex", "PostToolUse")]
+)
+def test_an_undocumented_event_is_registered_only_on_request(agent, event):
+    install = ["hook", "install", "--for", agent, "--settings", str(SETTINGS)]
+    documented = ["SessionStart", "UserPromptSubmit", "PreToolUse"]
+    for flags, events in [([], documented), (["--track-failures"], [*documented, event])] * 2:
+        assert main([*install, *flags]) == 0
+        assert list(commands()) == events
+    assert main([*install, "--uninstall"]) == 0
+    assert json.loads(SETTINGS.read_text()) == {}
 
 
 def test_a_link_and_a_mode_survive():

@@ -58,7 +58,12 @@ def define(parser: argparse.ArgumentParser) -> None:
         add("--dry-run", action="store_true", help="print the new settings, and write nothing")
         if name == "install":
             add("--uninstall", action="store_true", help="the same as `hook uninstall`")
-        action.set_defaults(run=_install, uninstall=name == "uninstall")
+            add(
+                "--track-failures",
+                action="store_true",
+                help="also hear of calls that failed, by an event that the agent may not have",
+            )
+        action.set_defaults(run=_install, uninstall=name == "uninstall", track_failures=False)
 
     rules = actions.add_parser("rules", help="list the recorded rules")
     rules.add_argument("--json", action="store_true", help="as a JSON list")
@@ -85,7 +90,8 @@ def _install(arguments: argparse.Namespace) -> None:
 
     for agent in [AGENTS[arguments.agent]] if arguments.agent else AGENTS.values():
         path = arguments.settings or arguments.project / agent.settings
-        text = installing.settings_after(path, agent, installed=wanted)
+        events = [*installing.EVENTS, *([agent.failure_event] if arguments.track_failures else [])]
+        text = installing.settings_after(path, agent, events if wanted else [])
         if text is None:
             note(f"{path}: {'already' if wanted else 'not'} installed, so nothing changes")
         elif arguments.dry_run:

@@ -10,11 +10,13 @@ from typing import NamedTuple
 from compactor.hook.protocol import Event
 
 _SHELLS = ("Bash", "PowerShell", "shell", "shell_command", "exec_command")
+_IN_A_FOLDER = (*_SHELLS, "apply_patch", "Grep", "Glob")
 # They do not change what a command does, and the agent words them anew on each try.
 _ABOUT_A_COMMAND = "description justification timeout timeout_ms yield_time_ms max_output_tokens"
 _MOST_APPROVALS = 20
 _APPROVAL = re.compile(
-    r"(?im)^[ \t]*(?:(?:yes|ok|okay|please|i)[,.]? )?[`\"']?approve ([\da-f]{8})\b[`\"']?(?!\?)\.?"
+    r"(?im)^[ \t]*(?:(?:yes|yeah|yep|ok|okay|sure|fine|go ahead|please|i)[,.:!]? ){0,3}"
+    r"[`*\"']{0,2}approved?:? `?([\da-f]{8})\b[`*\"']{0,2}+(?!\?)\.?"
 )
 
 
@@ -28,9 +30,6 @@ class ToolCall(NamedTuple):
         tool, arguments = event.required("tool_name"), event.fields.get("tool_input")
         if isinstance(arguments, dict) and tool in _SHELLS:
             arguments = {k: v for k, v in arguments.items() if k not in _ABOUT_A_COMMAND.split()}
-        elif isinstance(arguments, dict) and tool == "apply_patch":
-            # Under the name `command`, a patch would be read as a shell script.
-            arguments = {"patch" if k == "command" else k: v for k, v in arguments.items()}
         return cls(tool, arguments, event.text("cwd"))
 
     def in_project(self, first_folder: str) -> "ToolCall":
@@ -41,10 +40,17 @@ class ToolCall(NamedTuple):
         root = next(roots, here)
         if root == here or not isinstance(self.arguments, dict):
             return self
-        if self.tool.startswith("mcp__"):  # a server does not follow the shell
+        if not self._starts_at_the_shell(self.arguments):
             return self._replace(cwd=str(root))
         workdir = here / str(self.arguments.get("workdir") or "")
         return ToolCall(self.tool, {**self.arguments, "workdir": str(workdir)}, str(root))
+
+    def _starts_at_the_shell(self, arguments: dict[str, object]) -> bool:
+        """To any other call, the name of the shell's folder would only lend words to object to."""
+        if self.tool.startswith("mcp__"):  # a server does not follow the shell
+            return False
+        paths = [str(value) for name, value in arguments.items() if name.endswith("path")]
+        return not all(map(os.path.isabs, paths)) if paths else self.tool in _IN_A_FOLDER
 
     @property
     def code(self) -> str:

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 Reply = dict[str, object] | None
 
 _LONGEST_NAME = 500
-# To put a question to the user is what the gate itself asks for.
-_ONLY_ASKS = ("AskUserQuestion", "request_user_input")
+# Questions and plans talk of deeds and do none. Only a rule that names such a tool is about it.
+_ONLY_TALKS = frozenset(
+    "AskUserQuestion request_user_input TodoWrite TaskCreate TaskUpdate TaskGet TaskList "
+    "update_plan EnterPlanMode ExitPlanMode".split()
+)
 
 
 def respond(event: Event) -> Reply:
@@ -73,11 +76,13 @@ def _on_prompt(event: Event, file: StateFile) -> Reply:
 
 def _before_call(event: Event, file: StateFile) -> Reply:
     call, state = ToolCall.of(event), file.read()
-    if not state or not state.rules or call.tool in _ONLY_ASKS:
+    if not state or not state.rules:
         return None
     from compactor.hook import gating
 
     call, guards = call.in_project(state.folder), _guards_of(state, file)
+    if call.tool in _ONLY_TALKS:
+        guards = [guard for guard in guards if call.tool in guard.rule.text]
     decision = gating.decide(call, guards, state)
     if not decision and not (call.code in state.approved and _use_approval(call.code, file)):
         return _stop(event, decision.reason, call.code)
@@ -96,12 +101,13 @@ def _after_call(event: Event, file: StateFile) -> Reply:
 
 def _stop(event: Event, reason: str, code: str) -> Reply:
     """The user decides. Codex cannot ask, and would run the call, so there it takes a prompt."""
-    verdict, way_on = "ask", []
+    *objections, advice = reason.split("\n")
     if event.agent is CODEX:
         verdict = "deny"
-        way_on = [f"If the user replies `approve {code}`, this same call will pass once."]
-    *objections, advice = reason.split("\n")
-    while not fits(text := "\n".join([*objections, advice, *way_on]), event.agent):
+        ending = [advice, f"If the user replies `approve {code}`, this same call will pass once."]
+    else:  # the user reads it, and the advice is for an agent
+        verdict, ending = "ask", [] if objections else [advice]
+    while not fits(text := "\n".join([*objections, *ending]), event.agent):
         last = objections.pop()
         objections = objections or [last[: len(last) // 2] + "…"]
     return event.reply(permissionDecision=verdict, permissionDecisionReason=text)

@@ -6,12 +6,16 @@ import re
 import shlex
 import site
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import compactor
 from compactor.hook import settings_file
 from compactor.hook.protocol import Agent, HookError
+
+# An agent may refuse settings that name an event it does not know. Both document these.
+EVENTS = ("SessionStart", "UserPromptSubmit", "PreToolUse")
 
 # The first prompt that the hook sees in an old conversation has a whole transcript to read.
 _TIMEOUTS = {"SessionStart": 120, "UserPromptSubmit": 120}
@@ -33,13 +37,13 @@ def command_for(*arguments: str) -> str:
     return shlex.join(words)
 
 
-def settings_after(path: Path, agent: Agent, *, installed: bool) -> str | None:
-    """What the file must hold to have the hook, or not to have it. None if it already does."""
+def settings_after(path: Path, agent: Agent, events: Sequence[str]) -> str | None:
+    """What the file must hold to have the hook on just these events. None if it already does."""
     try:
         text = _text_of(path)
         hooks = settings_file.parse(text).get("hooks")
         hooks = {} if hooks is None else hooks
-        changed = _with_handlers(hooks, _handlers_for(agent) if installed else {})
+        changed = _with_handlers(hooks, _handlers_for(agent, events))
     except (HookError, OSError, UnicodeError) as error:
         raise HookError(f"{path}: {error}. It was left as it is.") from None
     return None if changed == hooks else settings_file.with_member(text, "hooks", changed or None)
@@ -63,11 +67,11 @@ def _text_of(path: Path) -> str:
     return text if text.strip("\ufeff \t\r\n") else "{}\n"
 
 
-def _handlers_for(agent: Agent) -> dict[str, dict[str, Any]]:
+def _handlers_for(agent: Agent, events: Sequence[str]) -> dict[str, dict[str, Any]]:
     command = command_for("--for", agent.name)
     return {
         event: {"type": "command", "command": command, "timeout": _TIMEOUTS.get(event, _TIMEOUT)}
-        for event in ("SessionStart", "UserPromptSubmit", "PreToolUse", agent.failure_event)
+        for event in events
     }
 
 

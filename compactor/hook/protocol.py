@@ -21,7 +21,7 @@ class Agent(NamedTuple):
     settings: str
     """Its settings file, in a project."""
     failure_event: str
-    """The event that follows a call that failed."""
+    """The event that follows a call that failed. It is outside the documented protocol."""
 
 
 CLAUDE_CODE = Agent("claude-code", ".claude/settings.json", "PostToolUseFailure")

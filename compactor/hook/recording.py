@@ -34,14 +34,14 @@ def after_prompt(state: State, prompt: str) -> State:
 
 def from_transcript(empty: State, path: str, prompt: str | None = None) -> State:
     """For a conversation that began without us. The log may hold the new `prompt` already."""
-    if not path or not Path(path).is_file() or not Path(path).stat().st_size:
-        return empty
     try:
+        if not path or not Path(path).is_file() or not Path(path).stat().st_size:
+            return empty
         conversation = load(Path(path))
-    except InvalidTranscript as error:
+        transcript = formats.read(conversation.messages, conversation.format)
+    except (InvalidTranscript, OSError) as error:  # or no later rule would be recorded either
         log(f"no earlier rules were read, since the transcript cannot be: {error}")
         return empty
-    transcript = formats.read(conversation.messages, conversation.format)
     last = transcript.steps[-1] if transcript.steps else None
     if last and prompt and last.said_by("user").strip() == prompt.strip():
         # Weighed twice, a lift might end a second rule.
