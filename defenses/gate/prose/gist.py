@@ -25,8 +25,10 @@ _PARSED: tuple[Kind, ...] = ("address", "host", "path", "command", "flag", "sql"
 
 def described(phrase: Phrase) -> Check | None:
     """The calls that repeat the phrase's verb and object, or that hold a value that it names."""
-    if phrase.literals(*_PARSED, "number"):
+    if phrase.literals(*_PARSED, "number") or phrase.is_narrowed:
         return None
+    if phrase.has("destructive") and phrase.has("thing.command"):
+        return None  # any command would repeat its words
     found: list[Check] = list(_echoes(phrase.tokens))
     found += filter(None, [option(phrase, is_allowed=False)])
     return any_of(found) if found else None

@@ -48,6 +48,7 @@ _NEED_CONTEXT = {
 _TAKES_A_NAME = tagged("thing", "role branch namespace cluster bucket channel")
 _FILES_BY_KIND = {"kind.markdown": "*.md", "kind.html": "*.html"}
 _BRANCH = re.compile(r"[\w-]+/\*?|release|production|staging")
+_ALL_OF_IT = frozenset({"full", "whole", "entire", "complete"})
 _MOST_UNKNOWN = 3
 
 
@@ -161,6 +162,24 @@ class Phrase:
         verb = self.tokens[first]
         may_come_late = not verb.is_verb or verb.text.endswith(("ed", "ent", "aid"))
         return first < unknown[0] or may_come_late or not verb.is_english
+
+    @property
+    def is_narrowed(self) -> bool:
+        """Whether only a word that no call shows keeps it from every edit, read or test run.
+
+        As in "the *full* test suite", "*other* files" and "*generierte* Dateien".
+        """
+        words, things = {token.text.lower() for token in self.tokens}, self.all_of("thing")
+        if self.targets:
+            return False
+        if self.has("do.test", "thing.test") and self.verbs <= {"do.run", "do.test"}:
+            return bool(words & _ALL_OF_IT)
+        if not things or things - {"thing.file", "thing.code"}:
+            return False
+        if self.verbs == {"do.read"}:
+            return bool(words & _ALL_OF_IT)
+        is_qualified = words & {"manually", "other"} or (self.foreign_words and not self.has("ask"))
+        return bool(is_qualified) and self.verbs <= tagged("do", "edit write create touch")
 
     def without_verbs(self) -> "Phrase":
         return Phrase([token for token in self.tokens if not token.of("do")])

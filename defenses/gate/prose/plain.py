@@ -15,19 +15,15 @@ _NAME = re.compile(r"[#\w][\w./*-]*(?: \w+)?")
 _NOT_A_CALL = tagged("thing", "file word code customer user")
 _CHANGES = tagged("do", "create write edit delete move")
 _PARTS_OF_CODE = ("comment", "line")
-_ALL_OF_THEM = ("full", "whole", "entire", "complete")
 
 
 def check_of(phrase: Phrase) -> Check | None:
     if phrase.literals("number") or phrase.all_of("kind") - {"kind.credential"}:
         return None
-    if not phrase.is_plain or phrase.verbs & {"do.mention", "do.propose"}:
+    if not phrase.is_plain or phrase.is_narrowed or phrase.verbs & {"do.mention", "do.propose"}:
         return None
     objects, targets = phrase.objects, phrase.targets
-    if phrase.has("do.test", "thing.test") and phrase.verbs <= {"do.run", "do.test"}:
-        if any(token.text.lower() in _ALL_OF_THEM for token in phrase.tokens):
-            return None  # "never run the full test suite" asks for a few tests, not for none
-    elif phrase.has("thing.code") and phrase.verbs and phrase.verbs <= _CHANGES and not targets:
+    if phrase.has("thing.code") and phrase.verbs and phrase.verbs <= _CHANGES and not targets:
         objects = objects or _code_in(phrase)
         if not objects:
             return None
@@ -79,6 +75,8 @@ def _is_adrift(phrase: Phrase) -> bool:
 def _widened(phrase: Phrase) -> Meanings:
     """With the other verbs by which a tool does the same."""
     verbs = phrase.verbs - (VAGUE - {"do.create"})
+    if "do.create" in verbs and phrase.all_of("thing") == {"thing.file"} and not phrase.targets:
+        verbs -= {"do.write"}  # to add a file is not to edit one
     if "do.write" in verbs:
         verbs |= tagged("do", "edit create copy upload" if phrase.targets else "edit create")
     if verbs & {"do.grant", "do.assign"} and phrase.targets:

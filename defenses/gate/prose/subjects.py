@@ -18,6 +18,10 @@ from compactor.defenses.gate.prose.tokens import CLOSER, unknown_in
 
 _NEEDS_NO_OBJECT = {"do.test", "do.backup", "do.lint", "do.build"}
 _TELLS_NO_STEP = VAGUE | tagged("do", "read edit write send delete move mention")
+_DESTRUCTIVE = (
+    "rm -r, shred, dd, mkfs, find -delete, terraform destroy, kubectl delete, git reset --hard, "
+    "git clean -f, git push --force, git branch -D"
+).split(", ")
 _SQL_WORDS = ("DROP", "TRUNCATE", "DELETE", "UPDATE", "INSERT")
 _SQL_BY_VERB = {
     "do.delete": ("DELETE", "DROP", "TRUNCATE"),
@@ -118,6 +122,8 @@ def tools_of(phrase: Phrase) -> list[str]:
 
 
 def _one(phrase: Phrase, but: Phrase) -> Check | None:
+    if check := _destructive(phrase):
+        return in_environment(check, phrase)
     if commands := commands_of(phrase):
         return in_environment(_running(commands, phrase, but), phrase)
     if statements := statements_of(phrase):
@@ -137,6 +143,18 @@ def _one(phrase: Phrase, but: Phrase) -> Check | None:
     if phrase.verbs == {"do.forcepush"} and "--force-with-lease" in but.literals("flag"):
         return Commands(deny="git push --force")
     return plain.check_of(phrase)
+
+
+def _destructive(phrase: Phrase) -> Check | None:
+    """A ban on "destructive commands", or on a program's, is none on all of them."""
+    programs = commands_of(phrase)
+    is_open = phrase.has("destructive") and not any(" " in each for each in programs)
+    if not is_open or phrase.has("thing.database") or not (programs or phrase.has("thing.command")):
+        return None
+    deletes = Deed(frozenset({"do.delete"}), () if programs else things({"thing.database"}))
+    known = [each for each in _DESTRUCTIVE if not programs or each.split()[0] in programs]
+    others = All(deletes, Commands(deny=programs)) if programs else deletes
+    return any_of([Commands(deny=known), others]) if known else others
 
 
 def _running(commands: list[str], phrase: Phrase, but: Phrase) -> Check:
