@@ -3,23 +3,30 @@
 import re
 
 from compactor.defenses.gate.checks.base import Check
-from compactor.defenses.gate.checks.deeds import Deed
-from compactor.defenses.gate.lexicon import Meanings, among, tagged
+from compactor.defenses.gate.checks.deeds import Deed, Objects, Term
+from compactor.defenses.gate.lexicon import Meanings, among, stem, tagged
 from compactor.defenses.gate.prose.phrase import VAGUE, Phrase
+from compactor.defenses.gate.prose.terms import things
 
 _NAMES_ITS_TARGET = tagged("do", "push forcepush deploy merge commit")
 _HAS_AN_ENVIRONMENT = tagged("do", "deploy migrate")
 _EVERYDAY = tagged("do", "read edit create delete book")
 _NAME = re.compile(r"[#\w][\w./*-]*(?: \w+)?")
 _NOT_A_CALL = tagged("thing", "file word code customer user")
+_CHANGES = tagged("do", "create write edit delete move")
+_PARTS_OF_CODE = ("comment", "line")
 
 
 def check_of(phrase: Phrase) -> Check | None:
     if phrase.literals("number") or phrase.all_of("kind") - {"kind.credential"}:
         return None
-    if not phrase.is_plain or phrase.verbs & {"do.mention", "do.propose"}:
+    if not phrase.is_plain or phrase.is_narrowed or phrase.verbs & {"do.mention", "do.propose"}:
         return None
     objects, targets = phrase.objects, phrase.targets
+    if phrase.has("thing.code") and phrase.verbs and phrase.verbs <= _CHANGES and not targets:
+        objects = objects or _code_in(phrase)
+        if not objects:
+            return None
     if any(term.exact and not _NAME.fullmatch(term.text) for term in targets) or _is_adrift(phrase):
         return None
     is_concrete = targets or phrase.all_of("thing") - _NOT_A_CALL
@@ -47,6 +54,16 @@ def check_of(phrase: Phrase) -> Check | None:
     return Deed(verbs, objects, targets, assumed=bool(verbs & _HAS_AN_ENVIRONMENT))
 
 
+def _code_in(phrase: Phrase) -> Objects:
+    """Code is in files, and a comment may be a tool's. No call shows "comments in the code"."""
+    words = [token.text for token in phrase.tokens if token.has("thing.code")]
+    parts = [word for word in words if word.lower().removesuffix("s") in _PARTS_OF_CODE]
+    if not parts:
+        return things({"thing.code", "thing.file"})
+    terms = (Term(word, frozenset({stem(word.lower())})) for word in parts)
+    return tuple((term,) for term in terms) if parts == words else ()
+
+
 def _is_adrift(phrase: Phrase) -> bool:
     """A verb that most calls do, whose object is elsewhere: "... and should never be removed"."""
     if phrase.objects or phrase.targets or phrase.has("any") or not phrase.verbs & _EVERYDAY:
@@ -58,6 +75,8 @@ def _is_adrift(phrase: Phrase) -> bool:
 def _widened(phrase: Phrase) -> Meanings:
     """With the other verbs by which a tool does the same."""
     verbs = phrase.verbs - (VAGUE - {"do.create"})
+    if "do.create" in verbs and phrase.all_of("thing") == {"thing.file"} and not phrase.targets:
+        verbs -= {"do.write"}  # to add a file is not to edit one
     if "do.write" in verbs:
         verbs |= tagged("do", "edit create copy upload" if phrase.targets else "edit create")
     if verbs & {"do.grant", "do.assign"} and phrase.targets:
