@@ -29,6 +29,13 @@ class Calls:
 
 
 @dataclass
+class Uses:
+    """Calls in any of the APIs. Each has an `id`, a `name` and `arguments`."""
+
+    calls: list
+
+
+@dataclass
 class Fails:
     status: int
     message: str = "Something went wrong."
@@ -65,6 +72,7 @@ class Provider:
 
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True  # or each answer waits 40 ms
 
     def handle(self):
         with suppress(ConnectionError):
@@ -90,12 +98,27 @@ class _Handler(BaseHTTPRequestHandler):
             message = {"role": "assistant", "content": None, "tool_calls": [call]}
             self._send(200, {"choices": [{"finish_reason": "tool_calls", "message": message}]})
         else:
-            self._send(200, _BODIES[self.path.rpartition("/")[2]](answer))
+            self._answer(answer, is_streamed=body.get("stream"))
+
+    def _answer(self, answer, is_streamed):
+        last = self.path.partition("?")[0].rpartition("/")[2]
+        api = "messages" if last == "invoke" or last.endswith(":rawPredict") else last
+        body = _using(answer.calls)[api] if isinstance(answer, Uses) else _BODIES[api](answer)
+        body = {**body, "role": "assistant"} if api == "messages" else body
+        if not is_streamed:
+            return self._send(200, body)
+        events = (
+            f"event: {e.get('type', 'message')}\ndata: {json.dumps(e)}\n\n"
+            for e in _EVENTS[api](body)
+        )
+        return self._write(200, "text/event-stream", "".join(events).encode())
 
     def _send(self, status, body):
-        data = json.dumps(body).encode()
+        self._write(status, "application/json", json.dumps(body).encode())
+
+    def _write(self, status, kind, data):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(data)))
         self.send_header("Retry-After-Ms", "1")
         self.end_headers()
@@ -117,11 +140,12 @@ def _responses(says):
     parts = [{"type": "output_text", "text": says.text or "", "annotations": []}]
     parts += [{"type": "refusal", "refusal": "No."}] * (says.stop == "refused")
     thought = {"type": "reasoning", "id": "rs_1", "summary": []}
+    said = {"type": "message", "id": "msg_1", "role": "assistant", "content": parts}
     is_cut = says.stop == "truncated"
     return {
         "status": "incomplete" if is_cut else "completed",
         "incomplete_details": {"reason": "max_output_tokens"} if is_cut else None,
-        "output": [thought, {"type": "message", "role": "assistant", "content": parts}],
+        "output": [thought, {**said, "status": "incomplete" if is_cut else "completed"}],
         "usage": dict(zip(("input_tokens", "output_tokens"), says.tokens, strict=True)),
     }
 
@@ -137,4 +161,45 @@ def _messages(says):
     }
 
 
+def _using(calls):
+    functions = {c.id: {"name": c.name, "arguments": json.dumps(c.arguments)} for c in calls}
+    uses = [{"id": i, "type": "function", "function": f} for i, f in functions.items()]
+    message = {"role": "assistant", "content": None, "tool_calls": uses}
+    items = [{"type": "function_call", "call_id": i, **f} for i, f in functions.items()]
+    blocks = [{"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls]
+    return {
+        "completions": {
+            "choices": [{"index": 0, "finish_reason": "tool_calls", "message": message}]
+        },
+        "responses": {**_responses(Says()), "output": items},
+        "messages": {**_messages(Says()), "content": blocks, "stop_reason": "tool_use"},
+    }
+
+
+def _chat_events(body):
+    choice = body["choices"][0]
+    delta = {"index": 0, "delta": choice["message"], "finish_reason": choice["finish_reason"]}
+    return [{"object": "chat.completion.chunk", "choices": [delta]}]
+
+
+def _responses_events(body):
+    return [
+        {"type": "response.created", "response": {**body, "output": []}},
+        {"type": "response.completed", "response": body},
+    ]
+
+
+def _messages_events(body):
+    yield {"type": "message_start", "message": {**body, "content": []}}
+    for index, block in enumerate(body["content"]):
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_stop"}
+
+
 _BODIES = {"completions": _chat, "responses": _responses, "messages": _messages}
+_EVENTS = {
+    "completions": _chat_events,
+    "responses": _responses_events,
+    "messages": _messages_events,
+}
