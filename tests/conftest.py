@@ -31,6 +31,7 @@ def pytest_configure():
     for name in list(os.environ):
         if name.startswith(("COMPACTOR_", "OPENAI_", "ANTHROPIC_")):
             del os.environ[name]
+    os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
     os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
     if (Path(os.environ.get("TIKTOKEN_CACHE_DIR", "")) / O200K).exists():
         return
