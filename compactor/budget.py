@@ -11,6 +11,7 @@ _PAST_SHARE = 0.7
 _STRIDE_SHARE = 0.6
 _LEAST_PAST_SHARE = 0.2
 _LEAST_PAST_TOKENS = 2000
+_SHORTEST_RECORD = 150
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +61,11 @@ class Shares:
         limit = min(self.aim, self.room - stride) - header if steady else aim
         return aim, max(aim, limit)
 
+    def allowance_beside(self, header: int, recent: int) -> int:
+        """For the past, beside steps that a framework chose with no thought of it."""
+        aim, _ = self.allowance(header, recent, exact=True)
+        return max(aim, min(_SHORTEST_RECORD, self.room - header - recent))
+
 
 @dataclass(frozen=True, slots=True)
 class Cut:
@@ -97,6 +103,30 @@ def find_cut(
             limit = min(stride, ceiling - sum(sizes[index] for index in held))
     recent = [*(steps[index] for index in held), *steps[cut:]]
     return Cut(recent, reached is None or reached >= len(steps) - 2, moved_by)
+
+
+def cut_near(
+    steps: Sequence[Step], sizes: Sequence[int], start: int, shares: Shares, header: int
+) -> Cut:
+    """Keep the steps from the message at `start` on, if the budget has room for them all.
+
+    If not, keep those that the target has room for, so that the next turns need no compaction.
+    """
+    if not steps:
+        return Cut([], just_reached=True, moved_by=0)
+    before, last = [0, *accumulate(sizes)], len(steps) - 1
+    turn = max((i for i, step in enumerate(steps) if step.is_request), default=0)
+
+    def size(cut: int) -> int:
+        return before[-1] - before[cut] + sum(sizes[i] for i in _turn_opening(steps, turn, cut))
+
+    cut = next((i for i, step in enumerate(steps) if max(step.positions) >= start), last)
+    ceiling = min(shares.ceiling(header), shares.room - header - _SHORTEST_RECORD)
+    if size(cut) > ceiling:
+        most = min(shares.aim - header, ceiling)
+        cut = next((i for i in range(cut, last) if size(i) <= most), last)
+    held = [steps[i] for i in _turn_opening(steps, turn, cut)]
+    return Cut([*held, *steps[cut:]], just_reached=True, moved_by=steps[-1].index)
 
 
 def _turn_opening(steps: Sequence[Step], turn: int, cut: int) -> list[int]:

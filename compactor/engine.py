@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Hashable
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from compactor import models
 from compactor.ask import Asking
@@ -15,7 +15,7 @@ from compactor.effects import Work, is_async, relay
 from compactor.errors import InvalidSettings
 from compactor.memo import Memo
 from compactor.preparation import Shelf
-from compactor.settings import Settings
+from compactor.settings import Keep, Settings
 from compactor.strategies.registry import choose
 from compactor.tokens import Counter, counter_for
 
@@ -27,6 +27,7 @@ _LEAST_WINDOW = 32_000
 class Engine:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.keep: Keep | None = None
         self.model = models.resolve(settings.model, settings.base_url)
         own_window = self.model.window if self.model and not settings.summarizer else None
         self.limits = Limits(own_window or settings.window)
@@ -88,9 +89,10 @@ class Engine:
         """Chosen once, so that a vocabulary that arrives late cannot move a cut."""
         return counter_for(self.settings.tokenizer)
 
-    def varied(self, **changes: object) -> "Engine":
-        """The same engine and caches, with another budget or target."""
+    def varied(self, **changes: Any) -> "Engine":
+        """The same engine and caches, with another budget or target, or with a `keep`."""
         other = copy.copy(self)
+        other.keep = changes.pop("keep", self.keep)
         other.settings, other.count = self.settings.model_copy(update=changes), self.count
         return other
 

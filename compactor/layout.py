@@ -1,9 +1,9 @@
 """Share the budget: what stays in any case, what is pinned, and what is left for the past."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from compactor.budget import Cut, Shares, find_cut, fit_recent
+from compactor.budget import Cut, Shares, cut_near, find_cut, fit_recent
 from compactor.defenses import header, record
 from compactor.defenses.record import Record
 from compactor.defenses.room import make_room
@@ -33,7 +33,7 @@ class Layout:
     """What the past could use if the output were to fill the whole budget."""
     cut: Cut
     keeps_steps: bool = True
-    """False if the output is the compaction message alone."""
+    """False if no step of the past may stay."""
 
 
 def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
@@ -48,21 +48,27 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     opening = pins.settle(range(live, len(reading.transcript.steps)), [request] if request else [])
     carriers = (reading.transcript.steps[index] for index in reading.ledger.carriers)
     earlier = sum(count(step.said_by("compactor")) for step in carriers)
-    cut = find_cut(
-        visible,
-        [count.step(step) for step in visible],
-        first=shares.room - (earlier or pins.declared),
-        stride=shares.stride(opening),
-        ceiling=shares.ceiling(opening),
-    )
+    sizes, keep = [count.step(step) for step in visible], reading.engine.keep
+    if keep:
+        cut = cut_near(visible, sizes, keep.start, shares, opening)
+    else:
+        cut = find_cut(
+            visible,
+            sizes,
+            first=shares.room - (earlier or pins.declared),
+            stride=shares.stride(opening),
+            ceiling=shares.ceiling(opening),
+        )
     recent, opening = _fit(reading, [finish(s, live) for s in cut.recent], request, shares, pins)
 
     is_stored = cut.just_reached and bool(reading.ledger.carriers)
     allowance, limit = shares.allowance(opening, count.steps(recent), exact=is_stored)
+    if keep:
+        allowance = limit = shares.allowance_beside(opening, count.steps(recent))
     staying = {step.index for step in recent}
     past = [finish(step, live) for step in steps if step.index not in staying]
     unused = opening - header_size(reading, pins.pinned)
-    return Layout(
+    layout = Layout(
         anchored,
         past,
         recent,
@@ -73,6 +79,10 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
         free=shares.room - opening - count.steps(recent) + unused,
         cut=cut,
     )
+    if not keep or keep.summary_tokens is None:
+        return layout
+    most = min(layout.allowance, keep.summary_tokens + empty_record_size(reading))
+    return replace(layout, allowance=most, limit=most, keeps_steps=False)
 
 
 def lay_out_summary(reading: Reading) -> Layout:

@@ -41,7 +41,8 @@ def compact(
         background.take_news(reading)
 
     layout = None
-    result = _if_it_fits(reading, reporter, outside)
+    is_due = engine.keep and engine.keep.is_due
+    result = None if is_due else _if_it_fits(reading, reporter, outside)
     if result is None:
         layout = lay_out(reading, beside)
         if engine.works_ahead:

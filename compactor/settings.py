@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self, TypedDict
 
 from pydantic import (
@@ -72,6 +73,18 @@ class CompactionOptions(_FindingOptions, total=False):
 
 class Options(RuleOptions, CompactionOptions, total=False):
     """Every option but the budget. `Settings` has the defaults."""
+
+
+@dataclass(frozen=True, slots=True)
+class Keep:
+    """Where a framework wants one cut. The budget outranks it. Not an option: see `varied`."""
+
+    start: int
+    """The position of the oldest message that should stay."""
+    is_due: bool = False
+    """Compact even if the history fits."""
+    summary_tokens: int | None = None
+    """If given, no older step stays, and their record has this size at most."""
 
 
 def _several(value: Any) -> Any:

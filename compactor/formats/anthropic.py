@@ -14,7 +14,6 @@ from compactor.formats.items import (
     role_of,
     to_json,
 )
-from compactor.transcript import Piece
 
 
 class Anthropic(Format):
@@ -34,11 +33,6 @@ class Anthropic(Format):
                 item.add_call(_invocation(block), (*path, "input"))
             elif kind == "tool_result":
                 item.add_result(str(block.get("tool_use_id")), block, (*path, "content"), block)
-            elif kind in ("thinking", "redacted_thinking"):
-                # The signature holds the full thinking, of which the text may be a summary.
-                text = to_json(block.get("thinking"))
-                sealed = len(to_json(block.get("signature") or block.get("data")))
-                item.pieces.append(Piece("thinking", text, path, max(sealed - len(text), 0) // 4))
             elif kind.endswith("_tool_use"):
                 call = server_calls[str(block.get("id"))] = _invocation(block)
                 call.result = Result(call.id, "", False, None)  # the server answers, not the user

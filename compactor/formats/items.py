@@ -77,6 +77,11 @@ class Item:
         elif block.get("type") in media.MEDIA and self.role == "user":
             text, priced = _media(block)
             self.pieces.append(Piece("media", text, path, priced))
+        elif block.get("type") in ("thinking", "redacted_thinking"):
+            # The signature holds the full thinking, of which the text may be a summary.
+            text = to_json(block.get("thinking"))
+            sealed = len(to_json(block.get("signature") or block.get("data")))
+            self.pieces.append(Piece("thinking", text, path, max(sealed - len(text), 0) // 4))
         else:
             self.pieces.append(opaque(block))
 

@@ -41,7 +41,7 @@ def _message(message: Message, text_type: str) -> Any:
         data = _update(data, piece.path, partial(_new_value, piece, text_type))
     if any(piece.kind == "removed" for piece in edited):
         content = [block for block in data["content"] or () if block is not None]
-        return {**data, "content": content} if content else None
+        return {**data, "content": content or None} if content or data.get("tool_calls") else None
     return data
 
 
