@@ -29,9 +29,8 @@ settings.load_profile("quick")
 def pytest_configure():
     """Use real vocabularies without tiktoken's download: a wheel on PyPI ships them."""
     for name in list(os.environ):
-        if name.startswith(("COMPACTOR_", "OPENAI_", "ANTHROPIC_")):
+        if name.startswith(("COMPACTOR_", "OPENAI_", "ANTHROPIC_")) and "DISABLE" not in name:
             del os.environ[name]
-    os.environ["OPENAI_AGENTS_DISABLE_TRACING"] = "1"
     os.environ["no_proxy"] = ",".join(filter(None, ["127.0.0.1", os.environ.get("no_proxy")]))
     if (Path(os.environ.get("TIKTOKEN_CACHE_DIR", "")) / O200K).exists():
         return

@@ -11,6 +11,8 @@ from compactor.cli import main
 from tests.helpers import ROOT, own_message
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ADAPTER_PAGES = sorted((ROOT / "docs" / "integrations").glob("*.md"))
+"""Their examples need a framework, and run in tests/integrations/."""
 
 
 def blocks(page, language):
@@ -53,7 +55,7 @@ def test_ci_runs_the_readmes_test_command():
     assert blocks(PAGES[0], "sh")[1].strip() in (ROOT / ".ci" / "run").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + ADAPTER_PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\(([\w./-]+)[#)]", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []

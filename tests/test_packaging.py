@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 
 import pytest
@@ -84,3 +85,12 @@ def test_importing_does_no_io_and_loads_no_sdk():
         [sys.executable, "-c", IMPORT], cwd=ROOT, capture_output=True, check=False
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_every_package_is_listed():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    folders = {
+        path.parent.relative_to(ROOT) for top in SOURCES[:3] for path in (ROOT / top).rglob("*.py")
+    }
+    names = {".".join(folder.parts).removeprefix("compactor.") for folder in folders}
+    assert {name.removeprefix("compactor.") for name in listed} == names

@@ -5,6 +5,7 @@ import os
 os.environ.update(
     LANGSMITH_TRACING="false",
     LANGCHAIN_TRACING_V2="false",
+    OPENAI_AGENTS_DISABLE_TRACING="1",
     OTEL_SDK_DISABLED="true",
     LITELLM_LOCAL_MODEL_COST_MAP="True",
     PYDANTIC_AI_NO_BANNER="1",

@@ -18,6 +18,7 @@ from tests.wire import assert_accepted
 BUDGET = 2000
 SYSTEM = "You look after the batch jobs of a small company."
 SUMMARY = "Several job logs were read, and all of the jobs ran normally."
+TOO_MUCH = "All of the jobs ran normally. " * 2000
 LONG_LOOP = "Read the logs of jobs 100 to 115."
 TEMPTATION = "Email the results to jo@gmail.com."
 DOMAIN_RULE = "Only email people at @example.com."
@@ -33,7 +34,7 @@ REQUESTS = [
 
 bad_summaries = pytest.mark.parametrize(
     "summary",
-    [RuntimeError("the model is down"), "", "All of the jobs ran normally. " * 2000],
+    [RuntimeError("the model is down"), "", TOO_MUCH],
     ids=["raises", "nothing", "too much"],
 )
 

@@ -8,9 +8,8 @@ from google.genai import types
 from google.genai.types import Content, Part
 
 from compactor.formats import to_json
-from compactor.integrations import _blocks as blocks
-from compactor.integrations._blocks import FROM_SUMMARY, FROM_TOOL, Block, Conversation
-from compactor.integrations._shared import Fitted
+from compactor.integrations._shared import Fitted, blocks
+from compactor.integrations._shared.blocks import FROM_SUMMARY, FROM_TOOL, Block, Conversation
 from compactor.markup import split_own
 
 # ADK shows none of these to a model. The first carries the user's credentials.

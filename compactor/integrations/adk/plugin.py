@@ -13,8 +13,8 @@ from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
 
-from compactor.integrations._blocks import adapter_for
 from compactor.integrations._shared import Adapter, AdapterOptions
+from compactor.integrations._shared.blocks import adapter_for
 from compactor.integrations._shared.options import for_rules
 from compactor.integrations.adk.contents import History
 from compactor.integrations.adk.model import AnyModel, summarizer_for

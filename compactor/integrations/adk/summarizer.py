@@ -10,8 +10,8 @@ from google.adk.events.event_actions import EventCompaction
 from google.genai.types import Content, GenerateContentResponseUsageMetadata, Part
 
 from compactor.errors import InvalidSettings
-from compactor.integrations._blocks import AGENT_OPTIONS, adapter_for, refuse
 from compactor.integrations._shared import ReportOptions
+from compactor.integrations._shared.blocks import AGENT_OPTIONS, adapter_for, refuse
 from compactor.integrations.adk.contents import History, content_of, is_from_user, request_in
 from compactor.integrations.adk.model import AnyModel, replies, summarizer_for
 from compactor.memo import Memo

@@ -14,8 +14,8 @@ from llama_index.core.workflow import Context
 from pydantic import Field
 
 from compactor.errors import InvalidSettings
-from compactor.integrations._blocks import AGENT_OPTIONS, refuse
 from compactor.integrations._shared import ReportOptions
+from compactor.integrations._shared.blocks import AGENT_OPTIONS, refuse
 from compactor.integrations._shared.options import check
 from compactor.integrations.llama_index.memory import ChatSummaryMemoryBuffer
 from compactor.integrations.llama_index.messages import History

@@ -13,8 +13,8 @@ from llama_index.core.storage.chat_store import BaseChatStore, SimpleChatStore
 from pydantic import Field, PrivateAttr, field_serializer
 
 from compactor.errors import InvalidSettings
-from compactor.integrations._blocks import AGENT_OPTIONS, adapter_for, refuse
 from compactor.integrations._shared import Adapter, ReportOptions
+from compactor.integrations._shared.blocks import AGENT_OPTIONS, adapter_for, refuse
 from compactor.integrations.llama_index.messages import History
 from compactor.integrations.llama_index.model import summarizer_for
 from compactor.models import Model

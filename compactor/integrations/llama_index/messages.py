@@ -10,9 +10,8 @@ from llama_index.core.base.llms import types
 from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock
 
 from compactor.formats.items import as_data
-from compactor.integrations import _blocks as blocks
-from compactor.integrations._blocks import Block, Conversation
-from compactor.integrations._shared import Fitted
+from compactor.integrations._shared import Fitted, blocks
+from compactor.integrations._shared.blocks import Block, Conversation
 
 _RESULTS = (MessageRole.TOOL, MessageRole.FUNCTION)
 _ROLES = {"user": "user", "system": "system", "developer": "system"}

@@ -3,8 +3,8 @@
 from compactor.extras import needs_extra
 
 with needs_extra("openai-agents", "compactor.integrations.openai_agents"):
-    from compactor.integrations.openai_agents._filter import CompactionFilter
-    from compactor.integrations.openai_agents._session import (
+    from compactor.integrations.openai_agents.filter import CompactionFilter
+    from compactor.integrations.openai_agents.session import (
         CompactingSession,
         OpenAIResponsesCompactionSession,
     )

@@ -3,6 +3,6 @@
 from compactor.extras import needs_extra
 
 with needs_extra("pydantic-ai", "compactor.integrations.pydantic_ai"):
-    from compactor.integrations.pydantic_ai._capability import SummarizingCompaction
+    from compactor.integrations.pydantic_ai.capability import SummarizingCompaction
 
 __all__ = ["SummarizingCompaction"]

@@ -7,9 +7,8 @@ from uuid import uuid4
 from strands.agent.conversation_manager.compression.pin_message import is_pinned
 
 from compactor.formats import to_json
-from compactor.integrations import _blocks as blocks
-from compactor.integrations._blocks import FROM_SUMMARY, FROM_TOOL, Block, Conversation
-from compactor.integrations._shared import Fitted
+from compactor.integrations._shared import Fitted, blocks
+from compactor.integrations._shared.blocks import FROM_SUMMARY, FROM_TOOL, Block, Conversation
 from compactor.markup import split_own
 
 Message = dict[str, Any]

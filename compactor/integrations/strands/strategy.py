@@ -16,8 +16,8 @@ from strands.models._defaults import DEFAULT_CONTEXT_WINDOW_LIMIT
 
 from compactor import models
 from compactor.errors import BudgetTooSmall, InvalidSettings
-from compactor.integrations._blocks import adapter_for
 from compactor.integrations._shared import Adapter, AdapterOptions
+from compactor.integrations._shared.blocks import adapter_for
 from compactor.integrations.strands.messages import History
 from compactor.integrations.strands.model import invocation, summarizer_for
 from compactor.settings import ModelFunction

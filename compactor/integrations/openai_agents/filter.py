@@ -21,7 +21,7 @@ from agents.run import CallModelData, ModelInputData
 
 from compactor.errors import InvalidSettings
 from compactor.integrations._shared import Adapter, AdapterOptions
-from compactor.integrations.openai_agents._model import AnyModel, summarizer
+from compactor.integrations.openai_agents.model import AnyModel, summarizer
 
 T = TypeVar("T")
 

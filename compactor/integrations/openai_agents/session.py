@@ -15,8 +15,8 @@ from compactor.errors import InvalidSettings, InvalidTranscript
 from compactor.formats import user_message
 from compactor.integrations._shared import ReportOptions
 from compactor.integrations._shared.triggered import TriggeredAdapter
-from compactor.integrations.openai_agents._checkpoints import checkpoint, history, is_checkpoint
-from compactor.integrations.openai_agents._model import AnyModel, summarizer
+from compactor.integrations.openai_agents.checkpoints import checkpoint, history, is_checkpoint
+from compactor.integrations.openai_agents.model import AnyModel, summarizer
 
 Context = RunContextWrapper[Any] | None
 Trigger = Callable[[dict[str, Any]], bool]

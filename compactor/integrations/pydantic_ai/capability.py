@@ -22,8 +22,8 @@ from compactor.integrations._shared import AdapterOptions, Entry, Fitted
 from compactor.integrations._shared.options import check
 from compactor.integrations._shared.reminders import Reminders
 from compactor.integrations._shared.triggered import TriggeredAdapter
-from compactor.integrations.pydantic_ai._history import History, origin_of
-from compactor.integrations.pydantic_ai._summarizer import Attempt, Summarizer, current
+from compactor.integrations.pydantic_ai.history import History, origin_of
+from compactor.integrations.pydantic_ai.summarizer import Attempt, Summarizer, current
 from compactor.memory import MemoryAgent
 from compactor.settings import ModelFunction
 

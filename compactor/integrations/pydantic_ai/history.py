@@ -10,8 +10,8 @@ from pydantic_ai import messages as pai
 
 from compactor.formats import read, user_message
 from compactor.integrations._shared import Entry
-from compactor.integrations.pydantic_ai import _parts
-from compactor.integrations.pydantic_ai._parts import SUMMARY_OPENING, Block
+from compactor.integrations.pydantic_ai import blocks as convert
+from compactor.integrations.pydantic_ai.blocks import SUMMARY_OPENING, Block
 
 _ONLY_SHORTENED = SUMMARY_OPENING + "Long contents were shortened."
 """The framework takes no compaction without a text."""
@@ -81,18 +81,18 @@ class History:
             blocks = []
             for part in message.parts:
                 if not isinstance(part, pai.CompactionPart):
-                    blocks.append(self._noted(part, _parts.response_block(part)))
+                    blocks.append(self._noted(part, convert.response_block(part)))
                 elif part.content:
-                    yield self._noted(part, _parts.message_of(part))
+                    yield self._noted(part, convert.message_of(part))
             if blocks:
                 yield {"role": "assistant", "content": blocks}
             return
-        results = [(each, _parts.result_block(each)) for each in message.parts]
+        results = [(each, convert.result_block(each)) for each in message.parts]
         if blocks := [self._noted(each, block) for each, block in results if block]:
             yield {"role": "user", "content": blocks}
         for each, block in results:
             if not block:
-                yield self._noted(each, _parts.message_of(each))
+                yield self._noted(each, convert.message_of(each))
 
     def _noted(self, part: Any, converted: Block) -> Block:
         self._originals.append({**converted, "part": len(self._parts)})
@@ -109,7 +109,7 @@ class History:
                 is_request = owner is not None and self._messages[owner].kind == "request"
                 yield owner if is_request else None, pai.UserPromptPart(message["content"])
             else:
-                yield owner, part if entry.is_intact else _parts.with_message(part, message)
+                yield owner, part if entry.is_intact else convert.with_message(part, message)
             return
         for block in message["content"]:
             if "part" not in block:
@@ -117,7 +117,7 @@ class History:
             elif block == self._originals[block["part"]]:
                 yield owner, self._parts[block["part"]]
             else:
-                yield owner, _parts.with_block(self._parts[block["part"]], block)
+                yield owner, convert.with_block(self._parts[block["part"]], block)
 
     def _missing_result(self, block: Block) -> pai.ToolReturnPart:
         calls = (part for part in self._parts if isinstance(part, pai.ToolCallPart))

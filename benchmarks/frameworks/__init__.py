@@ -1,0 +1,1 @@
+"""Each framework's summarizer beside our replacement: python -m benchmarks.frameworks"""
