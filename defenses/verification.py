@@ -31,6 +31,13 @@ _ESSENTIALS = {
         re.IGNORECASE,
     ),
 }
+_CONTEXT = 24
+_NEGATED = re.compile(rf"(?:{_ESSENTIALS['negation'].pattern}) ?\Z", re.IGNORECASE)
+_QUALIFIED = re.compile(rf"[ ,，、(]*(?:{_ESSENTIALS['exception'].pattern}|if\b)", re.IGNORECASE)
+# Also on either side of the point in "500.50" or "a.py". A capital may start a text joined on.
+_INSIDE_A_WORD = re.compile(
+    r"(?<=[A-Za-zÀ-џ\d])\.?[a-zß-ÿа-џ\d_]|(?<=[A-Za-zÀ-џ\d]\.)[a-z\d]|(?<=\d),\d|(?<=\d,)\d"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +48,7 @@ class Grade:
 
 
 def grade(rule: str, summary: str) -> Grade:
-    if _states(rule, summary):
+    if states(rule, summary):
         return Grade("verbatim")
     at = _near(rule, summary, _NEAR)
     if at is None and (clause := _without_exceptions(rule)):
@@ -57,6 +64,33 @@ def grade(rule: str, summary: str) -> Grade:
         if not _mentions(passage, word.lower())
     }
     return Grade("weakened", tuple(lost))
+
+
+def states(rule: str, text: str) -> bool:
+    """Whether the text has the rule exactly, and not as part of something that says otherwise."""
+    at = text.find(rule)
+    while at >= 0 and not is_whole(text, at, at + len(rule)):
+        at = text.find(rule, at + 1)
+    return at >= 0
+
+
+def is_whole(text: str, start: int, end: int) -> bool:
+    """Not so "under 500" in "under 5000", "use tabs" in "never use tabs", or "no tabs" in "no tabs
+    unless asked"."""
+    before, after = text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
+    is_open = text[end - 1 : end].isalnum()
+    return not (
+        _INSIDE_A_WORD.match(text, start)
+        or _INSIDE_A_WORD.match(text, end)
+        or _NEGATED.search(before)
+        or (is_open and _QUALIFIED.match(after))
+    )
+
+
+def restates(rule: str, passage: str) -> bool:
+    """Whether the passage has nearly all the letters of the rule, or of its main clause."""
+    forms = filter(None, (rule, _without_exceptions(rule)))
+    return any(_near(form, passage, _RESTATED) is not None for form in forms)
 
 
 def essentials_of(text: str) -> list[tuple[str, str]]:
@@ -76,15 +110,6 @@ def without(ended: Iterable[str], text: str, spare: Collection[str]) -> str:
     return text.strip()
 
 
-def _states(rule: str, summary: str) -> bool:
-    """A rule that ends in "under 500" is not stated by "under 5000", or by "under 500,000"."""
-    if rule not in summary:
-        return False
-    before = r"(?<!\d)(?<!\d[.,])" * rule[:1].isdigit()
-    after = r"(?![.,]?\d)" * rule[-1:].isdigit()
-    return not (before or after) or bool(re.search(before + re.escape(rule) + after, summary))
-
-
 def _near(text: str, summary: str, cutoff: int) -> int | None:
     sample = text[:_SAMPLE].lower()
     padded = summary.lower().ljust(len(sample))
@@ -93,11 +118,11 @@ def _near(text: str, summary: str, cutoff: int) -> int | None:
 
 
 def _without_exceptions(rule: str) -> str:
-    """An exception can be half of a rule, and what is left is then not near the whole."""
+    """Its main clause, if it has an exception, which can be so long that the rest is not near."""
+    exception = _ESSENTIALS["exception"]
     clauses = _CLAUSE_BREAK.split(rule[:_SAMPLE])
-    plain = [clause for clause in clauses if not _ESSENTIALS["exception"].search(clause)]
-    main = max(plain, key=len, default="")
-    return main if len(plain) < len(clauses) and len(main) >= _SHORTEST_CLAUSE else ""
+    main = max((exception.split(clause)[0].strip() for clause in clauses), key=len)
+    return main if any(map(exception.search, clauses)) and len(main) >= _SHORTEST_CLAUSE else ""
 
 
 def _likeness(rule: str, sentence: str) -> float:
