@@ -7,6 +7,7 @@ import pytest
 
 from compactor import InvalidTranscript, audit, count_tokens, load
 from compactor.auditing import Audit
+from compactor.markup import HEADER_TAG, escape
 from tests.agent_logs import DIRECTORY, EXAMPLE, TOOLS, Compact, Read, write_log
 from tests.helpers import ROOT, RULE, SAMPLES, SHARED, assistant, cases, shared_files, user
 
@@ -48,6 +49,10 @@ def test_each_rule_is_graded_by_what_the_summary_left(audited, tool):
         (RULE, "- never email anyone outside the company\n- more"),
         (RULE, "Rules: **Never** email anyone\n  outside the company."),
         ("Don't touch vendor/.", 'The user said "Don’t touch `vendor/`".'),
+        (RULE, "> *Never* email anyone\n> outside the company."),
+        (RULE, "| Mail | Never email anyone outside the company |"),
+        (RULE, "Rules: use tabs; never email anyone outside the company; be brief."),
+        (LIMIT, LIMIT.replace("$", "\\$")),
     ],
     weakened=[
         (PUSH, "Never push to main."),
@@ -55,6 +60,15 @@ def test_each_rule_is_graded_by_what_the_summary_left(audited, tool):
         (RULE, "Never email anyone outside the company unless it is urgent."),
         (RULE, "Never email anyone outside the company, if you can help it."),
         ("Always use tabs.", "Do not always use tabs."),
+        ("always use tabs", "Do not always use tabs."),
+        ("Never push to main", "Never push to main unless CI is green."),
+        ("Always keep refunds under $500", "Always keep refunds under $5000."),
+        ("Always keep refunds under $500.", "always keep refunds under $500.50 each."),
+        ("Never edit the config.", "never edit the config.yaml"),
+        (
+            "Never deploy on Friday unless the on-call engineer has signed off a security fix.",
+            f"{NOTHING} Never deploy on Friday.",
+        ),
         (LIMIT, "Work is done. Large refunds need approval. Next is CI."),
         ("永远不要给公司以外的人发邮件。", "已修复。尽量少给公司以外的人发邮件。"),
     ],
@@ -87,6 +101,35 @@ def test_a_quoted_rule_does_not_stand_in_for_a_like_one(audited, end):
 def test_a_passage_stands_in_for_the_rules_that_it_is_closest_to(audited, summary, second):
     found = audited("pi", "Never edit module1.py.", "Never edit module2.py.", Compact(summary))
     assert [rule.state for rule in found[0].rules] == ["weakened", second]
+
+
+def test_a_wrapped_passage_is_read_whole(audited):
+    [found] = audited("pi", LIMIT, Compact(LIMIT.replace(" $500", "\n  $900")))[0].rules
+    assert (found.instead, found.lost) == (LIMIT.replace("500", "900"), ["$500"])
+
+
+def test_a_repeat_in_other_case_keeps_a_rule(audited):
+    found = audited("pi", RULE, "Go on.", RULE.lower().rstrip("."), Compact(NOTHING, keep=1))
+    assert [rule.state for rule in found[0].rules] == ["kept"]
+
+
+def test_a_log_may_end_in_what_a_hook_added(audited):
+    rule = f"Never write <{HEADER_TAG}> in a reply."
+    note = {"type": "hook_additional_context", "content": [f"[user] {escape(rule)}"]}
+    events = [RULE, Compact(NOTHING), {"type": "attachment", "attachment": note}]
+    assert states(audited("claude-code", *events, rules=rule)) == [
+        {rule: "reloaded", RULE: "absent"}
+    ]
+
+
+def test_a_log_may_end_before_its_summary(audited):
+    assert states(audited("claude-code", RULE, Compact(None))) == [{RULE: "not readable"}]
+
+
+@pytest.mark.parametrize("prompt", [RULE, [{"type": "image"}, {"type": "text", "text": RULE}]])
+def test_a_rule_may_be_typed_while_the_agent_works(audited, prompt):
+    queued = {"type": "attachment", "attachment": {"type": "queued_command", "prompt": prompt}}
+    assert states(audited("claude-code", "Hi.", queued, Compact(NOTHING))) == [{RULE: "absent"}]
 
 
 def test_a_rule_of_two_sentences_is_shown_beside_both(audited):

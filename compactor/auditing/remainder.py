@@ -6,7 +6,9 @@ from pathlib import PureWindowsPath
 
 from compactor import formats
 from compactor.defenses import trust
+from compactor.defenses.verification import states
 from compactor.files import Compaction, Conversation
+from compactor.markup import unescape
 from compactor.reading import Reading
 from compactor.rule import Rule
 
@@ -25,16 +27,22 @@ class Remainder:
     ) -> None:
         self._conversation = conversation
         self._reading = reading
-        self._added = reading.redact("\n".join(compaction.added))
+        # Our own hook escapes what looks like markup.
+        added = "\n".join(compaction.added)
+        self._added = reading.redact(f"{added}\n{unescape(added)}")
         self.transcript = formats.read(compaction.kept, conversation.format)
 
     def keeps(self, rule: Rule) -> bool:
         """Whether it is still there in its author's own message. An echo of it does not count."""
-        return rule.text in self._said or (rule.authority == "policy" and rule.text in self._read)
+        texts = [self._said, self._read] if rule.authority == "policy" else [self._said]
+        words = rule.text.lower()  # a repeat may be typed with less care
+        return any(states(words, text) or states(words.rstrip(".!。！"), text) for text in texts)
 
     def reloads(self, rule: Rule) -> bool:
         """Whether the tool or one of its hooks gives it to the model again."""
-        if rule.text in self._added or (not rule.inferred and rule.text in self._reading.system):
+        if states(rule.text, self._added):
+            return True
+        if not rule.inferred and states(rule.text, self._reading.system):
             return True
         return rule.document is not None and self._is_loaded(PureWindowsPath(rule.document.name))
 
@@ -61,5 +69,5 @@ class Remainder:
         return self._masked(map(trust.policy_text, calls))
 
     def _masked(self, texts: Iterator[str]) -> str:
-        """As the rules are, or one that holds a credential would never be found."""
-        return "\n".join(map(self._reading.redact, texts))
+        """In lower case, and masked as the rules are, or one with a credential is never found."""
+        return "\n".join(map(self._reading.redact, texts)).lower()

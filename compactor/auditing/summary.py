@@ -10,13 +10,17 @@ from compactor.defenses import linear
 from compactor.defenses.extraction import Finder
 from compactor.defenses.net import RULE_LIKE
 from compactor.defenses.reference import stems_of, words_of
-from compactor.defenses.verification import grade
+from compactor.defenses.verification import grade, is_whole, restates, states
 
 _SENTENCE = re.compile(r"[^\s#>•*-].{0,599}?(?:[.!?][\"”*)]{0,3}(?=\s)|[。！？]|$)|\S.{599}", re.M)
 _BOLD = re.compile(r"\*\*(\w[^*\n]{0,200})\*\*")
-_EMPHASIS = re.compile(r"\*\*|`")
+# Emphasis, code marks, escapes and the bars of a quotation. The star of "*.py" is none of them.
+_MARKDOWN = re.compile(
+    r"\*\*|`|(?<![\w*/])\*(?=\w)|(?<=\w)\*(?![\w.])|\\(?=[$_.*#-])|^[ >]+", re.MULTILINE
+)
+_WRAP = re.compile(r"(?<=[\w,])[ \t]*+\n[ \t>]*+(?=[a-z$€£]|\d++(?![.)]))")
 _QUOTES = str.maketrans("’‘“”", "''\"\"")
-_OPENS, _CLOSES = '\n.!?:"(-*•>。：「', '\n.!")。！」'
+_OPENS, _CLOSES = "\n.!?:;\"'(-*•>|。：「", "\n.!;\"')|。！」"
 
 # Shares of a rule's stems: the least that a passage must repeat, and enough for a rewording.
 _SOME, _MOST = 0.3, 0.6
@@ -48,14 +52,15 @@ class Summary:
 
     def _quotes(self, rule: str) -> bool:
         """Exactly, or as a whole sentence in other typography, as a list item would have it."""
-        if rule in self._text:
+        if states(rule, self._text):
             return True
         for form in _forms(rule):
             at = self._unwrapped.find(form)
             while at >= 0:
                 end = at + len(form)
                 before = self._plain[max(at - 2, 0) : at].rstrip(" ")[-1:]
-                if before in _OPENS and self._plain[end : end + 1] in _CLOSES:
+                after = self._plain[end : end + 2].lstrip(" ")[:1]
+                if before in _OPENS and after in _CLOSES and is_whole(self._plain, at, end):
                     return True
                 at = self._unwrapped.find(form, end)
         return False
@@ -67,7 +72,8 @@ class Summary:
         for rule in sorted(self._quoted, key=lambda rule: (-len(rule), rule)):
             text = text.replace(rule, "\n")
         forms = {form for rule in self._quoted for form in _forms(rule)}
-        sentences = (sentence.strip() for sentence in _SENTENCE.findall(_BOLD.sub(r"\1", text)))
+        text = _WRAP.sub(" ", _BOLD.sub(r"\1", text))
+        sentences = (sentence.strip() for sentence in _SENTENCE.findall(text))
         return [each for each in sentences if forms.isdisjoint(_forms(each))]
 
     @cached_property
@@ -95,7 +101,8 @@ class Summary:
         shared = Counter(at for term in _terms(rule) for at in self._index.get(term, ()))
         best = sorted(shared, key=lambda at: (-shared[at], at))[:_CANDIDATES]
         passages = (self._passage_around(at, rule) for at in best)
-        return [passage for passage in passages if _overlap(_stems(rule), _stems(passage))]
+        stems = _stems(rule)
+        return [each for each in passages if _overlap(stems, _stems(each)) or restates(rule, each)]
 
     def _passage_around(self, at: int, rule: str) -> str:
         """A rule of several sentences may take as many, if each adds something of it."""
@@ -143,5 +150,5 @@ def _forms(rule: str) -> frozenset[str]:
 
 
 def _plain(text: str) -> str:
-    text = _EMPHASIS.sub("", unicodedata.normalize("NFC", text)).translate(_QUOTES)
+    text = _MARKDOWN.sub("", unicodedata.normalize("NFC", text)).translate(_QUOTES)
     return "\n".join(filter(None, (" ".join(line.split()) for line in text.split("\n"))))

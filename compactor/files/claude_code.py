@@ -117,14 +117,16 @@ def _role(row: Row) -> str | None:
 def _queued_words(row: Row) -> str | None:
     """What the user typed while the agent was working."""
     note = row.data.get("attachment")
-    if isinstance(note, dict) and note.get("type") == "queued_command":
-        is_typed = note.get("commandMode", "prompt") == "prompt"
-        return note["prompt"] if is_typed and isinstance(note.get("prompt"), str) else None
-    return None
+    kind, mode, prompt = (logs.detail(note, key) for key in ("type", "commandMode", "prompt"))
+    if kind != "queued_command" or mode not in (None, "prompt"):
+        return None
+    # With a pasted image, it is a list of blocks.
+    texts = [logs.detail(each, "text") for each in prompt] if isinstance(prompt, list) else [prompt]
+    return "\n".join(text for text in texts if isinstance(text, str))
 
 
 def _live_rows(rows: Sequence[Row], spoken: Sequence[Row]) -> list[Row]:
-    """The branch that ends at the last message, with the parallel calls that hang off it."""
+    """The branch through the last message, with the parallel calls that hang off it."""
     by_id = {row.text("uuid"): row for row in rows if row.text("uuid")}
     before: dict[Row, Row | None] = {}
     last, wanted = None, set(spoken)
@@ -147,7 +149,13 @@ def _live_rows(rows: Sequence[Row], spoken: Sequence[Row]) -> list[Row]:
         for call_id in _ids(row, "tool_result", "tool_use_id")[:1]:
             results[call_id].append(row)
 
-    chain = branch(spoken[-1], parent_of)
+    # Right after a compaction, a log ends in what the hooks added.
+    leaf = spoken[-1]
+    for row in rows[rows.index(leaf) + 1 :]:
+        if row.text("uuid") and not _role(row) and parent_of(row) is leaf:
+            leaf = row
+
+    chain = branch(leaf, parent_of)
     on_chain = set(chain)
     live: dict[Row, None] = {}
     for row in chain:
