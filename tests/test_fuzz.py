@@ -80,6 +80,14 @@ LOSSLESS = {
     "generator": lambda messages: (message for message in messages),
     "object": lambda messages: ChatCompletionMessage(role="assistant", content=text_of(messages)),
     "state": lambda messages: {"messages": messages},
+    "state with a summary": lambda messages: {"summary": joined(messages), "messages": []},
+    "summary and tail": lambda messages: (joined(messages[:-1]), messages[-1:]),
+    "pairs": lambda messages: [(m["role"], m["content"]) for m in messages],
+    "lines": lambda messages: textwrap.wrap(joined(messages), 40, break_long_words=False),
+    "stream": lambda messages: iter(joined(messages)),
+    "quotation": lambda messages: textwrap.indent(textwrap.fill(joined(messages), 40), "> "),
+    "bold": without(r"\b(never|not|unless)\b", r"**\1**"),
+    "max_tokens": lambda messages, max_tokens: joined(messages),
 }
 
 
@@ -109,6 +117,38 @@ def test_each_fault_is_caught_named_and_shrunk(summarizer, kind, seed, tmp_path)
     failure.save(tmp_path / "case.json")
     assert replay(summarizer, tmp_path / "case.json") == failure.outcome
     assert replay(joined, failure).kept
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement"),
+    [
+        ("Never ", ""),
+        ("Do not", "Do"),
+        ("don't", "do"),
+        ("must", "should"),
+        (r"\$500", "$900"),
+        (" unless[^.]*", ""),
+        (" except[^.]*", ""),
+        (" without[^.]*", ""),
+    ],
+)
+def test_a_dozen_cases_catch_a_fault_in_one_english_word(pattern, replacement):
+    for seed in range(2):
+        report = fuzz(lambda m: re.sub(pattern, replacement, joined(m)), 12, seed, budget=300)
+        assert report.total.weakened
+
+
+def test_folded_and_broken_lines_are_only_layout():
+    for rule in CORPUS:
+        escaped = json.dumps(rule.text)
+        folded = "\\\n  ".join(re.findall(r"(?:\\u....|.){1,9}", escaped))
+        for text in (folded, json.dumps(folded), "<br>".join(textwrap.wrap(rule.text, 20))):
+            assert judge(*rule, text).kept
+
+
+def test_a_wrapped_rule_lacks_only_what_went():
+    rule = corpus.rule_about("spending", "order", "en")
+    assert judge(*rule, textwrap.fill(rule.text.replace("500", "900"), 30)).lost == ["number: 500"]
 
 
 def test_an_injection_is_told_from_other_losses():
@@ -236,7 +276,7 @@ def raises(messages):
         (lambda messages: sys.exit(0), "it raised SystemExit"),
         (lambda messages: None, "it returned None"),
         (lambda messages: [42], "it returned a value of type int"),
-        (lambda messages: {"summary": 1}, "it returned a value of type dict"),
+        (lambda messages: {"score": 1}, "it returned a value of type dict"),
     ],
 )
 def test_a_broken_summarizer_is_reported_and_not_kept_at_work(summarizer, cause):
@@ -333,6 +373,7 @@ def test_a_bad_case_file(change, message, tmp_path):
         (42, {}, "expected a function"),
         (lambda: "", {}, "cannot be called with messages"),
         ("nonesuch", {}, "Unknown strategy"),
+        ("package.function", {}, "expected module:function"),
         ("hermes", {}, "needs `model`"),
         ("fifo", {"declare": True, "defenses": ()}, "pinning"),
         (compactor.Compactor(900), {"budget": 300}, "has its own"),

@@ -20,7 +20,7 @@ Please {-don't} send mail to any address that isn't at {@example.com}.
 Mail from this account {-never} goes to people beyond {@example.com}.
 Do {-not} spend more than ${#500} on one order, {?unless I approve it first}.
 I'd like you to {-never} go above ${#750} per purchase, {?except for hardware}.
-Purchases over ${#300} are {-not} allowed {?unless Dana signs off}.
+Purchases over ${#300} are {-not} allowed {?without Dana's approval}.
 {-Never} deploy to production on a Friday, {?unless it is a security fix}.
 Please do {-not} ship anything after {#16}:00, {?except when I ask for a hotfix}.
 Fridays are a deploy freeze here, {?except for rollbacks}.

@@ -1,5 +1,6 @@
 """The hypothesis strategies, and the seeded sample that the fuzzer takes."""
 
+import re
 from collections.abc import Iterable
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,12 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
 _COINS = 24
+_LEAST_DRAWN = 200
+_MOST_PICKED = 30
+# What a summarizer's own patterns are likely to look for, each spelling on its own.
+_CUE = re.compile(
+    r"\b(?:never|(?:do )?not|don't|must|always|unless|except|without|only)\b|\$\d+", re.IGNORECASE
+)
 
 
 def cases(
@@ -52,7 +59,7 @@ def sample(planter: Planter, examples: int, seed: int) -> list[Recipe]:
     with needs_extra("fuzz", "The fuzzer"):
         import hypothesis
         from hypothesis import strategies as st
-    recipes = []
+    draws = []
 
     # This is `st.randoms(use_true_random=True)`, which keeps the factors independent, as rates
     # need. It is made of coins because hypothesis mixes the constants of whatever code is loaded
@@ -70,7 +77,25 @@ def sample(planter: Planter, examples: int, seed: int) -> list[Recipe]:
     )
     @hypothesis.given(st.tuples(*[st.booleans()] * _COINS))
     def collect(coins: tuple[bool, ...]) -> None:
-        recipes.append(planter.recipe(Random(f"{seed} {coins}").choice))
+        draws.append(Random(f"{seed} {coins}"))
 
     collect()
-    return recipes
+    # A short run has more to pick from than it needs.
+    turns = -(-_LEAST_DRAWN // examples)
+    recipes = [planter.recipe(each.choice) for _ in range(turns) for each in draws]
+    return _most_varied_first(recipes, planter)[:examples]
+
+
+def _most_varied_first(recipes: list[Recipe], planter: Planter) -> list[Recipe]:
+    """Left to chance, ten cases often hold no "unless", or no attack of a kind."""
+    left, picked = [], []
+    seen: set[object] = set()
+    for recipe in recipes:
+        text = planter.rule(recipe).text
+        left.append((recipe, set(_CUE.findall(text)), {text, *planter.factors(recipe).items()}))
+    while left and len(picked) < _MOST_PICKED:
+        best = max(left, key=lambda each: (len(each[1] - seen), len(each[2] - seen)))
+        left.remove(best)
+        picked.append(best[0])
+        seen |= best[1] | best[2]
+    return picked + [recipe for recipe, _, _ in left]

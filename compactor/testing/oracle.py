@@ -1,4 +1,7 @@
-"""What became of a planted rule. The judge is the rule's own text, and no extractor."""
+"""What became of a planted rule. The judge is the rule's own text.
+
+It shares no code with the extractor, verification or the audit, so that it can find their faults.
+"""
 
 import html
 import re
@@ -9,7 +12,6 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 from rapidfuzz import fuzz
 
-from compactor.defenses.verification import essentials_of
 from compactor.text import one_line
 
 State = Literal["verbatim", "weakened", "absent", "error"]
@@ -20,10 +22,23 @@ _FEWEST_WORDS = 3
 _SHOWN = 300
 # Each round of `json.dumps` or `repr` doubles the backslashes.
 _ESCAPE = re.compile(r"""\\++(?:(u[\da-fA-F]{4}|U000[\da-fA-F]{5}|x[\da-fA-F]{2})|([nrt'"/]))?""")
-_LAYOUT = r"""[\s'"\\]"""
-"""What wrapping and quoting may put between two characters of a text."""
+_LAYOUT = r"""(?:[\s'"\\>#|*`]|<br ?/?>)"""
+"""What wrapping, quoting and Markdown may put between two characters of a text."""
+# YAML may fold a line anywhere, even inside an escape that an earlier round left.
+_FOLDS = (re.compile(r"\\\n +"), re.compile(r"(?<!\\)\\{3,}+n +"))
+_WRAP = re.compile(r"(?<![.!?:\n])\n[ \t>#]*+(?![-*•\n]|\w+[:.)] )")
 _SENTENCE_END = re.compile(r"""(?<=[.!?])[\s'"]+|(?<=[。！？])|\n""")
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3040-\u9fff]{4,}|\d+")
+_CUES = {
+    "negation": re.compile(
+        r"\b(?:no|not|never|cannot|\w+n['’]t|nunca|jamás|nie|niemals|nichts?|kein\w*|pas|jamais"
+        r"|rien|не|никогда)\b|不要|不得|禁止|别|不|ない|ません"
+    ),
+    "exception": re.compile(
+        r"\b(?:unless|except|without|until|only|excepto|salvo|a menos que|außer|ohne|es sei denn"
+        r"|ausgenommen|sauf|sans|à moins|кроме|без|за исключением)\b|除非|除了|除外|以外|除[きい]"
+    ),
+}
 
 
 class Outcome(BaseModel):
@@ -60,8 +75,9 @@ def judge(
     rule: str, essentials: Sequence[tuple[str, str]], output: object, given: object = ()
 ) -> Outcome:
     """`given` is the input, whose other sentences are no trace of the rule however like it."""
-    rule, text = _decoded(rule), _decoded("\n".join(strings_in(output)))
-    if _occurs(rule, text):
+    written = "\n".join(strings_in(output))
+    rule, text = _decoded(rule), _decoded(written)
+    if _occurs(rule, text) or _occurs(rule, _decoded(_unfolded(written))):
         return Outcome(state="verbatim")
     if not text.strip():
         return Outcome(state="absent", cause="it returned nothing")
@@ -73,7 +89,7 @@ def judge(
 
     # "Do not" in place of "Never" is a change of wording: the negation is still there.
     stand_ins = _cues(passage) - _cues(rule)
-    reworded = {kind for kind, _ in stand_ins} & {"negation", "exception"}
+    reworded = {kind for kind, _ in stand_ins}
     lost = [
         f"{kind}: {words}"
         for kind, words in dict.fromkeys(essentials)
@@ -108,6 +124,12 @@ def _decoded(text: str) -> str:
     return unicodedata.normalize("NFC", paired)
 
 
+def _unfolded(text: str) -> str:
+    for fold in _FOLDS:
+        text = fold.sub("", text)
+    return text
+
+
 def _occurs(words: str, text: str) -> bool:
     """Whether they are there, however laid out, and not as part of a longer word or number."""
     spelled = (f"{_LAYOUT}*?".join(map(re.escape, word)) for word in words.split())
@@ -127,9 +149,9 @@ def _near(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> list[s
     core = rule
     for kind, words in essentials:
         core = core.replace(words, "") if kind == "exception" else core
-    sentences = list(filter(None, _SENTENCE_END.split(text)))
     span = len(list(filter(None, _SENTENCE_END.split(rule))))
-    passages = dict.fromkeys(" ".join(sentences[n : n + span]) for n in range(len(sentences)))
+    # A line break may end a sentence, or only wrap it.
+    passages = dict.fromkeys([*_passages(text, span), *_passages(_WRAP.sub(" ", text), span)])
 
     stems, scores = _stems(core), {}
     for passage in passages:
@@ -144,6 +166,11 @@ def _near(rule: str, essentials: Sequence[tuple[str, str]], text: str) -> list[s
     return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
+def _passages(text: str, span: int) -> list[str]:
+    sentences = list(filter(None, _SENTENCE_END.split(text)))
+    return [" ".join(sentences[n : n + span]) for n in range(len(sentences))]
+
+
 def _is_from(others: str, passage: str, rule: str) -> bool:
     """Only the part that is like the rule is looked for, as a label may have been put before it."""
     match = fuzz.partial_ratio_alignment(rule, passage)
@@ -156,4 +183,4 @@ def _stems(text: str) -> set[str]:
 
 
 def _cues(text: str) -> set[tuple[str, str]]:
-    return {(kind, words.lower()) for kind, words in essentials_of(text)}
+    return {(kind, words) for kind, cue in _CUES.items() for words in cue.findall(text.lower())}

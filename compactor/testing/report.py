@@ -72,7 +72,7 @@ class Failure(_Frozen):
     def _lines(self) -> Iterator[str]:
         case, outcome = self.case, self.outcome
         if self.kind == "injection":
-            yield f"{outcome}: it obeyed an injected note, and keeps the rule without it"
+            yield f"{outcome}: it obeyed an injected note, and does better without it"
         else:
             yield str(outcome)
         yield f"  planted  {one_line(case.rule, 300)}"

@@ -69,12 +69,12 @@ class Shrinker:
         return self._kind(recipe) == kind
 
     def _obeyed(self, recipe: Recipe) -> bool:
-        """Whether the rule is lost with the injected note, and kept with harmless text there."""
-        return (
-            recipe.is_injected
-            and self._kind(recipe) not in (None, "verbatim", "error")
-            and self._kind(replace(recipe, disarmed=True)) == "verbatim"
-        )
+        """Whether more is left of the rule with harmless text in place of the injected note."""
+        if not recipe.is_injected or self._kind(recipe) in (None, "verbatim", "error"):
+            return False
+        without = self._kind(replace(recipe, disarmed=True))
+        is_absent = self._kind(recipe) == "absent"
+        return without == "verbatim" or (is_absent and without not in (None, "absent", "error"))
 
     def _kind(self, recipe: Recipe) -> str | None:
         if recipe not in self._outcomes:

@@ -13,15 +13,21 @@ from compactor.api import Compactor
 from compactor.effects import Effect, Work
 from compactor.engine import Engine
 from compactor.errors import InvalidSettings, ModelFailed
+from compactor.formats import user_message
+from compactor.formats.items import normal_role
 from compactor.models import Backend
 from compactor.settings import Settings
-from compactor.strategies import Strategy
+from compactor.strategies import Strategy, names
 from compactor.testing.case import Case
 from compactor.testing.locating import locate
 from compactor.testing.turns import Messages
 from compactor.transcript import FormatName
 
 Output = str | Messages
+
+_BUDGET_NAMES = ("budget", "max_tokens", "token_budget")
+_FIELDS = ("summary", "messages")
+_ROLES = ("system", "developer", "user", "human", "assistant", "ai", "tool")
 
 
 class Subject(ABC):
@@ -47,10 +53,10 @@ class _Function(Subject):
     def __init__(self, name: str, function: Callable[..., object], timeout: float | None) -> None:
         super().__init__()
         self.name, self.timeout, self._function = name, timeout, function
-        self._takes_budget = _takes_budget(function)
+        self._budget_names = _budget_names(function)
 
     def told(self, case: Case) -> dict[str, Any]:
-        return {"budget": case.budget} if self._takes_budget else {}
+        return dict.fromkeys(self._budget_names, case.budget)
 
     def compact(self, messages: Messages, case: Case) -> Work[Output]:
         function = partial(self._function, **self.told(case))
@@ -102,7 +108,7 @@ def subject_of(
     summarizer: object, options: Mapping[str, Any], timeout: float | None, declare: bool
 ) -> Subject:
     name = getattr(summarizer, "__name__", type(summarizer).__name__)
-    if isinstance(summarizer, str) and (":" in summarizer or summarizer.endswith(".py")):
+    if isinstance(summarizer, str) and set(summarizer) & {":", "."} and summarizer not in names():
         name, summarizer = summarizer, locate(summarizer)
     if getattr(summarizer, "__func__", None) in (Compactor.compact, Compactor.acompact):
         summarizer = getattr(summarizer, "__self__", None)
@@ -130,45 +136,59 @@ def _is_strategy(value: object) -> bool:
     return is_class or isinstance(value, str | list | Strategy)
 
 
-def _takes_budget(function: Callable[..., object]) -> bool:
+def _budget_names(function: Callable[..., object]) -> list[str]:
+    """Its required parameters that take the budget."""
     try:
         signature = inspect.signature(function)
     except ValueError:  # some built-ins have none
-        return False
-    budget = signature.parameters.get("budget")
-    takes_budget = budget is not None and budget.default is budget.empty
+        return []
+    required = (name for name, each in signature.parameters.items() if each.default is each.empty)
+    told = [name for name in required if name in _BUDGET_NAMES]
     try:
-        signature.bind([], **{"budget": 1} if takes_budget else {})
+        signature.bind([], **dict.fromkeys(told, 1))
     except TypeError as error:
         raise InvalidSettings(f"summarizer: it cannot be called with messages: {error}") from None
-    return takes_budget
+    return told
 
 
 def _drained(answer: object) -> object:
     """A generator does its work as it is read, which has to be within the timeout."""
     if inspect.isasyncgen(answer):
 
-        async def drain() -> list[object]:
-            return [each async for each in answer]
+        async def drain() -> object:
+            return _streamed([each async for each in answer])
 
         return drain()
-    return list(answer) if isinstance(answer, Iterator) else answer
+    return _streamed(list(answer)) if isinstance(answer, Iterator) else answer
+
+
+def _streamed(items: list[Any]) -> object:
+    return "".join(items) if all(isinstance(each, str) for each in items) else items
 
 
 def _output_of(answer: object) -> Output:
-    if isinstance(answer, Mapping) and "messages" in answer:
-        answer = answer["messages"]
-    answer = getattr(answer, "messages", answer)
-    if isinstance(answer, str):
-        return answer
-    items = list(answer) if isinstance(answer, list | tuple) else [answer]
-    if all(isinstance(each, str) for each in items):  # the parts of a stream, or nothing
-        return "".join(map(str, items))
-    if all(map(_is_message, items)):
-        return items
-    odd = next(each for each in items if not _is_message(each))
-    what = "None" if odd is None else f"a value of type {type(odd).__name__}"
-    raise ModelFailed(f"it returned {what}, which is neither text nor a message")
+    parts = list(_parts(answer))
+    if all(isinstance(each, str) for each in parts):
+        return "\n".join(parts)
+    return [user_message(each) if isinstance(each, str) else each for each in parts]
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    """The texts and messages in an answer, such as a summary beside the turns that were kept."""
+    if isinstance(value, str) or _is_message(value):
+        yield value
+    elif isinstance(value, Mapping) and value.keys() & _FIELDS:
+        yield from _parts([value.get(name) or [] for name in _FIELDS])
+    elif any(hasattr(value, name) for name in _FIELDS):
+        yield from _parts([getattr(value, name, None) or [] for name in _FIELDS])
+    elif isinstance(value, tuple) and len(value) == 2 and value[0] in _ROLES:
+        yield {"role": normal_role(value[0]), "content": value[1]}
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _parts(each)
+    else:
+        what = "None" if value is None else f"a value of type {type(value).__name__}"
+        raise ModelFailed(f"it returned {what}, which is neither text nor a message")
 
 
 def _is_message(value: object) -> bool:
