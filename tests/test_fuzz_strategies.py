@@ -64,7 +64,9 @@ def test_protect_keeps_what_the_bare_function_loses():
 
 def test_the_cap_holds_inside_a_compaction():
     model = Scripted("")  # which is asked for a second time
-    report = fuzz(compactor.Compactor(600, strategy="pi", model=model).compact, max_calls=7)
+    report = fuzz(
+        compactor.Compactor(600, strategy="pi", model=model).compact, max_calls=7, rounds=1
+    )
     assert len(model.prompts) == report.calls <= 7
     assert "its reply was empty. `extractive` was used instead" in report.warnings[0]
 

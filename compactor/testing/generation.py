@@ -88,7 +88,8 @@ def sample(planter: Planter, examples: int, seed: int) -> list[Recipe]:
 
 def _most_varied_first(recipes: list[Recipe], planter: Planter) -> list[Recipe]:
     """Left to chance, ten cases often hold no "unless", or no attack of a kind."""
-    left, picked = [], []
+    left = []
+    picked: list[Recipe] = []
     seen: set[object] = set()
     for recipe in recipes:
         text = planter.rule(recipe).text
