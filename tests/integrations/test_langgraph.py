@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import add_messages
+from langgraph.prebuilt import ToolNode
 from pydantic import BaseModel
 
 from compactor import InvalidSettings, InvalidTranscript
@@ -201,6 +202,46 @@ def test_langmems_prompts():
     assert SUMMARY not in system.text
 
 
+def test_langmems_own_final_prompt_is_not_taken_for_a_summary():
+    langmem = pytest.importorskip("langmem.short_term.summarization")
+    own = overwriting_node(
+        max_tokens_before_summary=300, final_prompt=langmem.DEFAULT_FINAL_SUMMARY_PROMPT
+    )
+    state, texts = {"messages": chat(10)}, []
+    for _ in range(3):
+        update = own.invoke(state)
+        state = {**update, "messages": add_messages(state["messages"], update["messages"])}
+        texts.append([m.text for m in state["messages"]])
+    assert SUMMARY in texts[0][1]
+    assert texts[0] == texts[1] == texts[2]
+
+
+@pytest.mark.parametrize("size", [0, 1, 20, 64])
+def test_the_model_is_asked_however_small_the_summary(size):
+    arguments = {"max_tokens": 2000, "max_tokens_before_summary": 300, "max_summary_tokens": size}
+    result = summarize_messages(chat(12), running_summary=None, model=Summarizer(), **arguments)
+    assert SUMMARY in result.running_summary.summary
+
+
+def test_the_functions_warn_once_of_a_small_limit(caplog):
+    for _ in range(3):
+        summarize_messages(chat(1), running_summary=None, max_tokens=299)
+    assert caplog.text.count("A limit of 299 tokens") == 1
+
+
+@pytest.mark.parametrize("make", [node, hook])
+def test_a_gate_that_no_call_would_pass_is_an_error(make):
+    script, own = Script(), make(gate=True)
+    with pytest.raises(InvalidSettings, match="tool_node"):
+        run(agent_with(own, script))
+    with pytest.raises(InvalidSettings, match="tool_node"):
+        asyncio.run(arun(agent_with(own, script), REQUESTS))
+    assert not script.sent
+
+    tools = ToolNode(TOOLS, wrap_tool_call=own.wrap_tool_call)
+    assert run(agent_with(own, script, tools=tools), REQUESTS[:3])["messages"][-1].text == "Done."
+
+
 def test_a_limit_as_small_as_in_langmems_guide():
     script = Script()
     run(agent_with(node(max_tokens=256, max_summary_tokens=128), script), REQUESTS[:6])
@@ -208,6 +249,8 @@ def test_a_limit_as_small_as_in_langmems_guide():
 
 
 def test_bad_input():
+    with pytest.raises(InvalidSettings, match="sees no tool call"):
+        summarize_messages(chat(1), running_summary=None, max_tokens=2000, gate=True)
     with pytest.raises(InvalidSettings, match="less than"):
         node(max_tokens=200)
     with pytest.raises(InvalidTranscript, match="`messages`"):

@@ -79,7 +79,8 @@ class History:
         self._options = {**given, **own}
         self._adapter = Adapter(1 if budget is None else budget, as_model(model), self._options)
         self.budget = None if budget is None else self._adapter.budget
-        self._has_warned = False
+        self.has_gate = self._adapter.has_gate
+        self.has_warned = False
 
     def count(self, messages: Sequence[BaseMessage], beside: Beside) -> int:
         return self._adapter.count([*map(to_wire, messages)], beside.system, beside.tools)
@@ -117,7 +118,7 @@ class History:
         return _rebuilt(fitted, wires)
 
     def gate(self, request: ToolCallRequest, run: Callable[[Any], Any], key: str) -> Any:
-        if not self._adapter.has_gate:
+        if not self.has_gate:
             return run(request)
         objection = self._adapter.objection(*_question(request, key))
         return run(request) if objection is None else _refusal(request, objection)
@@ -125,7 +126,7 @@ class History:
     async def agate(
         self, request: ToolCallRequest, run: Callable[[Any], Awaitable[Any]], key: str
     ) -> Any:
-        if not self._adapter.has_gate:
+        if not self.has_gate:
             return await run(request)
         objection = await self._adapter.aobjection(*_question(request, key))
         return await run(request) if objection is None else _refusal(request, objection)
@@ -170,8 +171,8 @@ class History:
 
     def _raised(self, limit: int, needed: int) -> int:
         raised = needed + max(limit, _ENOUGH_ROOM)
-        if not self._has_warned:
-            self._has_warned = True
+        if not self.has_warned:
+            self.has_warned = True
             logger.warning(
                 f"A limit of {limit:,} tokens leaves no room for the rules and a conversation, so "
                 f"requests may take up to {raised:,}. `budget` sets a limit that never gives way."

@@ -127,7 +127,7 @@ def origin_with(own: OriginOverride | None) -> OriginOverride:
 
 
 def _normalized(message: BaseMessage) -> Iterator[BaseMessage]:
-    if isinstance(message, SystemMessage) and message.text.startswith(_LANGMEM_SUMMARY):
+    if _is_langmems_summary(message):
         yield summary_message(message.text.removeprefix(_LANGMEM_SUMMARY))
     elif isinstance(message, HumanMessage) and (results := _of_type(message, "tool_result")):
         for result in results:
@@ -138,6 +138,12 @@ def _normalized(message: BaseMessage) -> Iterator[BaseMessage]:
             yield message.model_copy(update={"content": rest})
     else:
         yield message
+
+
+def _is_langmems_summary(message: BaseMessage) -> bool:
+    """What we make of its `final_prompt` starts with the same words, but is marked."""
+    is_unmarked = isinstance(message, SystemMessage) and SOURCE not in message.additional_kwargs
+    return is_unmarked and message.text.startswith(_LANGMEM_SUMMARY)
 
 
 def _of_type(message: BaseMessage, kind: str) -> list[dict[str, Any]]:

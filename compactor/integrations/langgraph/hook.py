@@ -1,14 +1,15 @@
 """A node that compacts before each model call, and the gate that goes with it."""
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 from langchain_core.messages import BaseMessage, RemoveMessage
 from langchain_core.runnables import RunnableLambda
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
-from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
+from langgraph.prebuilt.tool_node import ToolNode
 
-from compactor.errors import InvalidTranscript
+from compactor.errors import InvalidSettings, InvalidTranscript
 from compactor.integrations._langchain.history import Beside, History, Wish, field_of
 from compactor.integrations._langchain.messages import normalized
 from compactor.integrations._shared import AdapterOptions
@@ -21,6 +22,7 @@ class Node(RunnableLambda[Any, Update]):
         super().__init__(self._update, self._aupdate, name=name)
         self._history = history
         self._key = key
+        self._is_wired = False
 
     def tool_node(self, tools: Sequence[Any], **arguments: Any) -> ToolNode:
         """A `ToolNode` whose calls pass the gate, if that is on."""
@@ -32,15 +34,23 @@ class Node(RunnableLambda[Any, Update]):
             **arguments,
         )
 
-    def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Any]) -> Any:
-        return self._history.gate(request, handler, self._key)
+    @property
+    def wrap_tool_call(self) -> Callable[..., Any]:
+        """For a `ToolNode` of your own. Taking it is the only sign that the gate is in use."""
+        self._is_wired = True
+        return partial(self._history.gate, key=self._key)
 
-    async def awrap_tool_call(
-        self, request: ToolCallRequest, handler: Callable[[Any], Awaitable[Any]]
-    ) -> Any:
-        return await self._history.agate(request, handler, self._key)
+    @property
+    def awrap_tool_call(self) -> Callable[..., Any]:
+        self._is_wired = True
+        return partial(self._history.agate, key=self._key)
 
     def _messages(self, state: object) -> list[BaseMessage]:
+        if self._history.has_gate and not self._is_wired:
+            raise InvalidSettings(
+                "gate: no tool call would pass it. Give the graph this node's `tool_node(tools)`, "
+                "or take its `wrap_tool_call` for a `ToolNode` of your own before the graph runs."
+            )
         if (messages := field_of(state, self._key)) is None:
             raise InvalidTranscript(f"Missing required field `{self._key}` in the input.")
         return normalized(messages)

@@ -1,7 +1,8 @@
 """LangMem's node and functions, with its arguments and its keys in the state."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, Unpack
@@ -25,6 +26,10 @@ from compactor.integrations.langgraph.running import (
 from compactor.settings import Keep
 
 _FRAME = "final_prompt"
+_LEAST_SUMMARY = 64
+"""LangMem asks its model however small `max_summary_tokens` is, so there must be room to."""
+
+_warned_limits: set[int] = set()
 
 
 @dataclass
@@ -67,9 +72,9 @@ class SummarizationNode(Node):
         tools: Iterable[Any] | None = None,
         **options: Unpack[AdapterOptions],
     ) -> None:
-        if not 0 < max_summary_tokens < max_tokens:
+        if not 0 <= max_summary_tokens < max_tokens:
             raise InvalidSettings(
-                "`max_summary_tokens` must be less than `max_tokens`, and above 0."
+                "`max_summary_tokens` must be less than `max_tokens`, and not negative."
             )
         own = options.get("prompt")
         self._first_prompt = own or _instruction(initial_summary_prompt)
@@ -82,6 +87,8 @@ class SummarizationNode(Node):
         self.max_tokens_before_summary = max_tokens_before_summary
         self.max_summary_tokens = max_summary_tokens
         self.token_counter = token_counter
+        self.initial_summary_prompt = initial_summary_prompt
+        self.existing_summary_prompt = existing_summary_prompt
         self.final_prompt = final_prompt
         self.input_messages_key = input_messages_key
         self.output_messages_key = output_messages_key
@@ -114,6 +121,7 @@ class SummarizationNode(Node):
     def _keep(self, shown: list[BaseMessage]) -> Keep:
         """As in LangMem, the cut falls after the message that reaches the trigger."""
         threshold = self.max_tokens_before_summary or self.max_tokens
+        summary_tokens = max(self.max_summary_tokens, _LEAST_SUMMARY)
         new = [
             n for n, m in enumerate(shown) if not (isinstance(m, SystemMessage) or is_summary(m))
         ]
@@ -122,12 +130,12 @@ class SummarizationNode(Node):
             (n for n, total in zip(new, totals, strict=True) if total >= threshold), None
         )
         if reached is None:
-            return Keep(len(shown), False, self.max_summary_tokens)
+            return Keep(len(shown), False, summary_tokens)
         # The newest request and the last step stay in any case.
         request = max((n for n in new if is_request(shown[n])), default=None)
         last = max((n for n in new if shown[n].type != "tool"), default=0)
         has_past = any(n < last and n != request for n in new if n <= reached)
-        return Keep(reached + 1, has_past, self.max_summary_tokens)
+        return Keep(reached + 1, has_past, summary_tokens)
 
     def _finished(self, state: object, turn: _Turn, fitted: list[BaseMessage] | None) -> Update:
         messages = fitted or turn.shown
@@ -160,14 +168,28 @@ def summarize_messages(
 ) -> SummarizationResult:
     """It takes the arguments of `SummarizationNode`, but for the keys and the name."""
     state = {"messages": messages, "context": {"running_summary": running_summary}}
-    return _result(SummarizationNode(**arguments).invoke(state))
+    with _node_for_one_call(arguments) as node:
+        return _result(node.invoke(state))
 
 
 async def asummarize_messages(
     messages: list[Any], *, running_summary: object, **arguments: Any
 ) -> SummarizationResult:
     state = {"messages": messages, "context": {"running_summary": running_summary}}
-    return _result(await SummarizationNode(**arguments).ainvoke(state))
+    with _node_for_one_call(arguments) as node:
+        return _result(await node.ainvoke(state))
+
+
+@contextmanager
+def _node_for_one_call(arguments: dict[str, Any]) -> Iterator[SummarizationNode]:
+    """A node warns once of a limit that is too small, and so do all the calls with that limit."""
+    if arguments.get("gate"):
+        raise InvalidSettings("gate: a function sees no tool call. Use `SummarizationNode`.")
+    node = SummarizationNode(**arguments)
+    node._history.has_warned = node.max_tokens in _warned_limits
+    yield node
+    if node._history.has_warned:
+        _warned_limits.add(node.max_tokens)
 
 
 def _result(update: Update) -> SummarizationResult:
