@@ -132,12 +132,34 @@ def _pointing_at(messages: list[Any], bookmark: Bookmark) -> Transcript | None:
         return None
 
 
+@dataclass(slots=True, eq=False)
+class _Number:
+    """To Python, 1, 1.0 and True are equal. As text they are not."""
+
+    written: str
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, (int, float)) and repr(other) == self.written
+
+
+@dataclass(slots=True, eq=False)
+class _Fields:
+    """Their order counts too, as a call's arguments are retold in it."""
+
+    items: list[tuple[Any, Any]]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, dict) and self.items == [*other.items()]
+
+
 def _copy(value: Any) -> Any:
-    """`deepcopy`, several times as fast on JSON. Strings are shared, and so compare at once."""
-    if value is None or isinstance(value, (str, int, float, bytes)):
+    """What equals the value as it is now. Strings are shared, and so compare at once."""
+    if value is None or isinstance(value, (str, bytes)):
         return value
+    if isinstance(value, (int, float)):
+        return _Number(repr(value))
     if isinstance(value, dict):
-        return {key: _copy(each) for key, each in value.items()}
+        return _Fields([(key, _copy(each)) for key, each in value.items()])
     if isinstance(value, list):
         return list(map(_copy, value))
     if isinstance(value, tuple) or hasattr(value, "model_dump"):
