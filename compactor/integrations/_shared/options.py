@@ -40,12 +40,14 @@ class FrameworkModel:
     ask: Callable[[Request], Reply] | None = None
     aask: Callable[[Request], Awaitable[Reply]] | None = None
     window: int | None = None
+    reasoning_tokens: int = 0
+    """Room for thinking, which providers count toward the limit of a reply."""
 
     def backend(self, *, for_async: bool) -> Backend:
         call = (self.aask or self.ask) if for_async else (self.ask or self.aask)
         if call is None:
             raise InvalidSettings(f"model: {self.label} cannot be called")
-        return Backend(self.label, call, window=self.window)
+        return Backend(self.label, call, window=self.window, reasoning_tokens=self.reasoning_tokens)
 
 
 def for_compaction(options: Mapping[str, Any], model: object, *, for_async: bool) -> dict[str, Any]:

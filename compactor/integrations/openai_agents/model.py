@@ -7,7 +7,8 @@ from agents import Model, ModelSettings, ModelTracing, MultiProvider, OpenAIResp
 from openai import AsyncOpenAI
 
 from compactor import models
-from compactor.models import Backend, Reply, Request
+from compactor.integrations._shared import FrameworkModel
+from compactor.models import Reply, Request
 from compactor.models.apis import APIS
 from compactor.models.model import REASONING_TOKENS
 from compactor.models.replies import Stop
@@ -19,18 +20,18 @@ AnyModel = Model | str | models.Model | ModelFunction | None
 def summarizer(model: AnyModel, client: AsyncOpenAI | None = None) -> object:
     """A name with none of our prefixes means what it would to an `Agent`."""
     if isinstance(model, Model):
-        return _backend(type(model).__name__, lambda: model)
+        return _callable(type(model).__name__, lambda: model)
     if not isinstance(model, str):
         return model
     if api := APIS.get(model.partition(":")[0]):
         return models.Model(model, client) if client and api.sdk == "openai" else model
     if client:
-        return _backend(model, partial(OpenAIResponsesModel, model, client))
+        return _callable(model, partial(OpenAIResponsesModel, model, client))
     # Looked up late, as a program may set its default client after it has made the session.
-    return _backend(model, partial(MultiProvider().get_model, model))
+    return _callable(model, partial(MultiProvider().get_model, model))
 
 
-def _backend(label: str, find: Callable[[], Model]) -> Backend:
+def _callable(label: str, find: Callable[[], Model]) -> FrameworkModel:
     async def ask(request: Request) -> Reply:
         model = find()
         # Unless told otherwise, the Responses API keeps the conversation on the server.
@@ -57,4 +58,4 @@ def _backend(label: str, find: Callable[[], Model]) -> Backend:
         text = "".join(part.text for part in parts if part.type == "output_text")
         return Reply(text, stop, response.usage.input_tokens, response.usage.output_tokens)
 
-    return Backend(label, ask, reasoning_tokens=REASONING_TOKENS)
+    return FrameworkModel(label, aask=ask, reasoning_tokens=REASONING_TOKENS)

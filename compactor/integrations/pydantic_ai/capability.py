@@ -95,7 +95,7 @@ class SummarizingCompaction(AbstractCapability[AgentDepsT]):
                 summarization_capabilities,
                 event_stream_handler,
                 retries,
-            ).backend()
+            ).as_model()
         check(options)
         chosen = _translated(options, summary_prompt, incremental_instruction)
         # A reminder is stored through another hook than a compaction.

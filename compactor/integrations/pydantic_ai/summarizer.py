@@ -12,7 +12,8 @@ from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.usage import RequestUsage, RunUsage
 
-from compactor.models import Backend, Reply, Request
+from compactor.integrations._shared import FrameworkModel
+from compactor.models import Reply, Request
 from compactor.models.model import REASONING_TOKENS
 from compactor.models.replies import Stop
 
@@ -59,10 +60,12 @@ class Summarizer:
     event_stream_handler: EventStreamHandler[Any] | None
     retries: int
 
-    def backend(self) -> Backend:
+    def as_model(self) -> FrameworkModel:
         window = self.model.context_window if isinstance(self.model, Model) else None
         label = str(getattr(self.model, "model_name", self.model) or "the agent's model")
-        return Backend(label, self._ask, window=window, reasoning_tokens=REASONING_TOKENS)
+        return FrameworkModel(
+            label, aask=self._ask, window=window, reasoning_tokens=REASONING_TOKENS
+        )
 
     async def _ask(self, request: Request) -> Reply:
         attempt = current.get()
