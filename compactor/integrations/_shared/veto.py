@@ -6,6 +6,7 @@ from typing import Any
 
 from compactor import effects
 from compactor.api import extract_rules
+from compactor.errors import InvalidSettings
 from compactor.gate import Decision, Gate
 from compactor.integrations._shared.options import Approve
 from compactor.memo import Memo
@@ -27,9 +28,7 @@ class Veto:
         gates = self._gates_for(messages)
         decision = _firmest([gate.check(tool, arguments, messages=messages) for gate in gates])
         if decision.verdict == "ask" and self._approve:
-            if effects.settled(self._approve(decision, tool, arguments)):
-                return None
-            return _declined(decision)
+            return _answered(decision, effects.settled(self._approve(decision, tool, arguments)))
         return None if decision else decision.reason
 
     async def aobjection(self, tool: str, arguments: object, messages: Sequence[Any]) -> str | None:
@@ -38,7 +37,7 @@ class Veto:
         if decision.verdict == "ask" and self._approve:
             # In a thread, as a sync function may well wait for a person.
             answer = await asyncio.to_thread(self._approve, decision, tool, arguments)
-            return None if await effects.asettled(answer) else _declined(decision)
+            return _answered(decision, await effects.asettled(answer))
         return None if decision else decision.reason
 
     def _gates_for(self, messages: Sequence[Any]) -> list[Gate]:
@@ -61,5 +60,8 @@ def _firmest(decisions: Sequence[Decision]) -> Decision:
     return decisions[0]
 
 
-def _declined(decision: Decision) -> str:
-    return f"{decision.reason}\nThe user was asked, and said no."
+def _answered(decision: Decision, answer: object) -> str | None:
+    """Not by truth value, by which the "no" that `input` returns would let the call run."""
+    if answer not in (True, False, None):
+        raise InvalidSettings(f"approve: expected True or False, not a {type(answer).__name__}")
+    return None if answer else f"{decision.reason}\nThe user was asked, and said no."
