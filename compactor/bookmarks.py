@@ -133,7 +133,7 @@ def _pointing_at(messages: list[Any], bookmark: Bookmark) -> Transcript | None:
 
 
 @dataclass(slots=True, eq=False)
-class _Number:
+class _Number:  # noqa: PLW1641 - it is only compared
     """To Python, 1, 1.0 and True are equal. As text they are not."""
 
     written: str
@@ -143,7 +143,7 @@ class _Number:
 
 
 @dataclass(slots=True, eq=False)
-class _Fields:
+class _Fields:  # noqa: PLW1641 - it is only compared
     """Their order counts too, as a call's arguments are retold in it."""
 
     items: list[tuple[Any, Any]]
