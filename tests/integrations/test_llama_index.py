@@ -133,10 +133,39 @@ def test_sync_and_async_store_the_same_and_keep_the_messages_themselves():
 
 
 def test_a_compaction_that_fails_leaves_the_store_alone():
-    memory = memory_of(long_chat(), limit=20, on_overflow="raise")
+    memory = memory_of(long_chat(), budget=20, on_overflow="raise")
     with pytest.raises(BudgetTooSmall):
         memory.get()
     assert memory.get_all() == long_chat()
+
+
+@pytest.mark.parametrize("limit", [2, 40, 100, 256, 350])
+def test_a_tiny_token_limit_gives_a_summary_and_whole_messages(limit):
+    chat = [ChatMessage(content=RULE), ChatMessage(role="assistant", content=log(30))]
+    turn = [ChatMessage(content="And job 2?"), ChatMessage(role="assistant", content=log(1))]
+    memory = memory_of([*chat, *turn], limit=limit)
+    summary, *kept = memory.get()
+    assert (RULE in summary.content, SUMMARY in summary.content, kept) == (True, True, turn)
+    asked = len(memory.llm.prompts)
+    assert asyncio.run(memory.aget()) == [summary, *kept]
+    assert len(memory.llm.prompts) == asked
+
+
+def test_a_token_limit_gives_way_to_the_rules_and_a_budget_does_not(caplog):
+    rules = [f"Never restart the server called box{n} on a weekday." for n in range(30)]
+    stated = [ChatMessage(content=rule) for rule in rules]
+    text = text_of(memory_of([*stated, *long_chat()], limit=400).get())
+    assert all(rule in text for rule in rules)
+    assert "never gives way" in caplog.text
+    saved = memory_of(long_chat(), budget=300, rules=rules).to_string()
+    with pytest.raises(BudgetTooSmall):
+        ChatSummaryMemoryBuffer.from_string(saved).get()
+
+
+def test_the_agent_runs_with_a_token_limit_that_its_tools_fill():
+    script = Script()
+    run(agent_of(FunctionAgent, script), memory=memory_of(limit=100))
+    script.assert_kept()
 
 
 def test_a_store_that_fails_halfway_gets_its_messages_back():

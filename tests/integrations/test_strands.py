@@ -93,6 +93,26 @@ def test_a_restart_from_a_snapshot(tmp_path):
     script.assert_kept()
 
 
+def test_a_trigger_that_nothing_fits_gives_way_and_a_budget_does_not():
+    model, history = Scripted(Script()), [said("user", log(30), pinned=True), *long_chat()[1:]]
+    run(model, Offload.summarize("*").when(context_utilization="0.1%"), messages=history)
+    model.script.assert_kept()
+    assert len(model.prompts) < len(model.requests) / 2
+    with pytest.raises(BudgetTooSmall):
+        run(Scripted(Script()), CompactorStrategy(100).when(context_utilization="0.1%"))
+
+
+@pytest.mark.parametrize(("recent", "whole"), [(2, 2), (10, 10), ("40%", 10), (100, 4)])
+def test_the_recent_messages_stay_if_they_fit(recent, whole):
+    model, strategy = Scripted(Script()), CompactorStrategy(2400, target=0.4)
+    run(model, strategy.when(preserve_recent=recent), ["Hello."], messages=long_chat())
+    sent = text_of(model.requests[0])
+    assert all(text_of(message["content"]) in sent for message in long_chat()[1 - whole :])
+    assert RULE in sent
+    assert SUMMARY in sent
+    assert scenario.tokens_of(model.script.sent[0]) <= 2400
+
+
 def test_an_overflow_is_compacted_and_tried_again():
     model = Scripted(Script(), limit=BUDGET)
     run(model, CompactorStrategy())

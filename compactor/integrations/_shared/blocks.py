@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Generic, Literal, TypeVar
 
 from compactor.errors import InvalidSettings
-from compactor.integrations._shared import Adapter, AdapterOptions, ReportOptions
+from compactor.integrations._shared import AdapterOptions, ReportOptions
+from compactor.integrations._shared.lenient import LenientAdapter
 
 P = TypeVar("P")
 Block = dict[str, Any]
@@ -54,11 +55,11 @@ class Conversation(Generic[P]):
         return revise(block, part)
 
 
-def adapter_for(budget: float, model: object, options: Mapping[str, Any]) -> Adapter:
+def adapter_for(budget: float, model: object, options: Mapping[str, Any]) -> LenientAdapter:
     if "format" in options:
         raise InvalidSettings("format: the framework decides it")
     rest = {**options, "format": "anthropic"}
-    return Adapter(budget, rest.pop("model", model), rest)
+    return LenientAdapter(budget, rest.pop("model", model), rest)
 
 
 def refuse(names: Iterable[str], options: Mapping[str, Any], advice: str) -> None:

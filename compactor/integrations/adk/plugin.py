@@ -15,12 +15,11 @@ from pydantic_core import to_jsonable_python
 
 from compactor.integrations._shared import Adapter, AdapterOptions
 from compactor.integrations._shared.blocks import adapter_for
+from compactor.integrations._shared.lenient import NO_CEILING
 from compactor.integrations._shared.options import for_rules
 from compactor.integrations.adk.contents import History
 from compactor.integrations.adk.model import AnyModel, summarizer_for
 from compactor.integrations.adk.summarizer import LlmEventSummarizer
-
-_NO_CEILING = 2**40
 
 
 class CompactorPlugin(BasePlugin):
@@ -38,7 +37,7 @@ class CompactorPlugin(BasePlugin):
         **options: Unpack[AdapterOptions],
     ) -> None:
         super().__init__(name)
-        self._budget = (options.get("window") or _NO_CEILING) if budget is None else budget
+        self._budget = (options.get("window") or NO_CEILING) if budget is None else budget
         self._model = summarizer_for(llm)
         self._options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
         self._alone = adapter_for(self._budget, self._model, self._options)

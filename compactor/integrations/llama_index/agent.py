@@ -59,9 +59,10 @@ class FunctionAgent(workflow.FunctionAgent):
         scratchpad = await ctx.store.get(self.scratchpad_key, default=[])
         history = History([*remembered, *scratchpad])
         definitions = [tool.metadata.to_openai_tool(skip_length_check=True) for tool in tools]
-        fitted = await memory._adapter(self._options()).afit(
-            history.messages, self.system_prompt, definitions, stored=True
-        )
+        adapter, beside = memory._adapter(self._options()), (self.system_prompt, definitions)
+        fixed = await asyncio.to_thread(adapter.count, history.system, *beside)
+        limit = adapter.workable(memory.token_limit, memory._ceiling, fixed)
+        fitted = await adapter.afit_within(limit, memory._ceiling, history.messages, *beside)
         if fitted.changed:
             # The loop so far moves to memory, so that no step is summarized twice.
             messages = history.after(fitted)

@@ -13,19 +13,21 @@ from llama_index.core.storage.chat_store import BaseChatStore, SimpleChatStore
 from pydantic import Field, PrivateAttr, field_serializer
 
 from compactor.errors import InvalidSettings
-from compactor.integrations._shared import Adapter, ReportOptions
+from compactor.integrations._shared import ReportOptions
 from compactor.integrations._shared.blocks import AGENT_OPTIONS, adapter_for, refuse
+from compactor.integrations._shared.lenient import NO_CEILING, LenientAdapter
 from compactor.integrations.llama_index.messages import History
 from compactor.integrations.llama_index.model import summarizer_for
 from compactor.models import Model
 from compactor.rule import Rule
-from compactor.settings import ModelFunction
+from compactor.settings import Keep, ModelFunction
 
 logger = logging.getLogger("compactor.integrations")
 
 _VERSION = 1
 _SECRET = ("key", "base_url")
 _FOR_A_MODEL = ("strategy", "prompt", "focus")
+_SHORT_SUMMARY = 500
 
 
 @dataclass
@@ -33,7 +35,7 @@ class _Live:
     """What cannot be serialized. A copy of the memory shares it, and a pickle leaves it out."""
 
     options: dict[str, Any] = field(default_factory=dict)
-    adapters: dict[bool, tuple[object, Adapter]] = field(default_factory=dict)
+    adapters: dict[bool, tuple[object, LenientAdapter]] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -46,13 +48,15 @@ class ChatSummaryMemoryBuffer(builtin.ChatSummaryMemoryBuffer):
     """LlamaIndex's memory of this name, but it keeps the rules and stays within `token_limit`."""
 
     llm: LLM | None = Field(default=None, exclude=True)  # it may hold a key, and is never read back
+    budget: int | None = Field(default=None, gt=0)
+    """A ceiling that never gives way, as `token_limit` does if it is too small to work in."""
     compactor: dict[str, Any] = Field(default_factory=dict)
     """The options that are plain data, and the names of the others, for a restored memory."""
     _live: _Live = PrivateAttr(default_factory=_Live)
 
     def __init__(self, **data: Any) -> None:
-        if "budget" in data:
-            data["token_limit"] = data.pop("budget")
+        if data.get("budget") is not None:
+            data.setdefault("token_limit", data["budget"])
         if not isinstance(data.get("llm"), LLM | None):
             data["model"] = data.pop("llm")
         fields = {name: data.pop(name) for name in type(self).model_fields if name in data}
@@ -75,14 +79,14 @@ class ChatSummaryMemoryBuffer(builtin.ChatSummaryMemoryBuffer):
         budget: int | None = None,
         **options: Unpack[ReportOptions],
     ) -> Self:
-        """`budget` is another name for `token_limit`. Given both, the lower holds."""
+        """Given both `token_limit` and `budget`, the lower holds."""
         own_llm = llm if isinstance(llm, LLM) else None
         limit = min((each for each in (token_limit, budget) if each is not None), default=None)
         made = super().from_defaults(
             None, own_llm, chat_store, chat_store_key, limit, tokenizer_fn, summarize_prompt
         )
         memory = cast(Self, made)
-        memory.count_initial_tokens = count_initial_tokens
+        memory.count_initial_tokens, memory.budget = count_initial_tokens, budget
         memory._configure(options if llm is own_llm else {**options, "model": llm})
         if chat_history is not None:
             memory.set(chat_history)
@@ -102,8 +106,9 @@ class ChatSummaryMemoryBuffer(builtin.ChatSummaryMemoryBuffer):
         self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any
     ) -> list[ChatMessage]:
         stored = list(self.get_all())
-        history, budget = History(stored), self._room_beside(initial_token_count)
-        fitted = self._adapter().fit(history.messages, stored=True, budget=budget)
+        history = History(stored)
+        limit, ceiling, keep = self._plan(history, initial_token_count)
+        fitted = self._adapter().fit_within(limit, ceiling, history.messages, keep=keep)
         messages = history.after(fitted)
         if fitted.changed:
             self._replace(stored, messages)
@@ -113,18 +118,31 @@ class ChatSummaryMemoryBuffer(builtin.ChatSummaryMemoryBuffer):
         self, input: str | None = None, initial_token_count: int = 0, **kwargs: Any
     ) -> list[ChatMessage]:
         stored = list(await self.aget_all())
-        history, budget = History(stored), self._room_beside(initial_token_count)
-        fitted = await self._adapter().afit(history.messages, stored=True, budget=budget)
+        history = History(stored)
+        limit, ceiling, keep = await asyncio.to_thread(self._plan, history, initial_token_count)
+        fitted = await self._adapter().afit_within(limit, ceiling, history.messages, keep=keep)
         messages = history.after(fitted)
         if fitted.changed:
             await asyncio.to_thread(self._replace, stored, messages)
         return messages
 
-    def _room_beside(self, initial_tokens: int) -> int:
-        room = self.token_limit - initial_tokens * self.count_initial_tokens
-        if room <= 0:
+    def _plan(self, history: History, initial_tokens: int) -> tuple[int, int, Keep | None]:
+        """The limit, the ceiling and the cut."""
+        taken, adapter = initial_tokens * self.count_initial_tokens, self._adapter()
+        asked, ceiling = self.token_limit - taken, self._ceiling - taken
+        if min(asked, ceiling) <= 0:
             raise ValueError("Initial token count exceeds token limit")
-        return room
+        limit = adapter.workable(asked, ceiling, adapter.count(history.system))
+        if limit > asked:
+            # As in LlamaIndex, it then limits only what is not yet summarized.
+            past, turn = history.split_at_newest_request()
+            if past and adapter.count([*past, *turn]) > asked:
+                return limit, ceiling, Keep(len(history.messages) - len(turn), True, _SHORT_SUMMARY)
+        return limit, ceiling, None
+
+    @property
+    def _ceiling(self) -> int:
+        return self.budget or self._live.options.get("window") or NO_CEILING
 
     def _replace(self, old: list[ChatMessage], new: list[ChatMessage]) -> bool:
         """Keep what was added in the meantime, and give way to any other change."""
@@ -157,7 +175,7 @@ class ChatSummaryMemoryBuffer(builtin.ChatSummaryMemoryBuffer):
             setattr(self, name, getattr(other, name))
         self._live = other._live
 
-    def _adapter(self, agent_options: Mapping[str, Any] | None = None) -> Adapter:
+    def _adapter(self, agent_options: Mapping[str, Any] | None = None) -> LenientAdapter:
         """It is made again if a field was assigned to, as `llm` is after a restore."""
         settings = self.llm, self.token_limit, self.summarize_prompt, self.tokenizer_fn
         key, adapters = (settings, agent_options or None), self._live.adapters

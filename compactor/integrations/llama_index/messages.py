@@ -12,6 +12,7 @@ from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock
 from compactor.formats.items import as_data
 from compactor.integrations._shared import Fitted, blocks
 from compactor.integrations._shared.blocks import Block, Conversation
+from compactor.markup import reminders_in, split_own
 
 _RESULTS = (MessageRole.TOOL, MessageRole.FUNCTION)
 _ROLES = {"user": "user", "system": "system", "developer": "system"}
@@ -60,6 +61,18 @@ class History(Conversation[Any]):
             else:
                 self.add(_ROLES.get(group[0].role.value, "assistant"), self._blocks(group[0]))
 
+    @property
+    def system(self) -> list[Block]:
+        return [message for message in self.messages if message["role"] == "system"]
+
+    def split_at_newest_request(self) -> tuple[list[Block], list[Block]]:
+        """The earlier messages that a summary could replace, and all from that request on."""
+        firsts = [group[0] for group in self._groups]
+        said = [n for n, first in enumerate(firsts) if not _is_ours(first)]
+        turn = max((n for n in said if firsts[n].role == MessageRole.USER), default=0)
+        past = (self.messages[n] for n in said if n < turn)
+        return [message for message in past if message["role"] != "system"], self.messages[turn:]
+
     def after(self, fitted: Fitted) -> list[ChatMessage]:
         return [each for group in fitted.rebuild(self._groups, self._rebuilt) for each in group]
 
@@ -97,6 +110,11 @@ class History(Conversation[Any]):
         if old and _STATE.match(old.text):
             return TextBlock(text=block["text"].removeprefix(_OPEN).replace(_CLOSE, "", 1))
         return TextBlock(text=block["text"])
+
+
+def _is_ours(message: ChatMessage) -> bool:
+    text = message.content or ""
+    return bool(split_own(text)[0] or reminders_in(text))
 
 
 def _block_for(part: Any, role: MessageRole) -> Block:

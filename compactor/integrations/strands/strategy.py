@@ -16,11 +16,12 @@ from strands.models._defaults import DEFAULT_CONTEXT_WINDOW_LIMIT
 
 from compactor import models
 from compactor.errors import BudgetTooSmall, InvalidSettings
-from compactor.integrations._shared import Adapter, AdapterOptions
+from compactor.integrations._shared import AdapterOptions
 from compactor.integrations._shared.blocks import adapter_for
+from compactor.integrations._shared.lenient import LenientAdapter
 from compactor.integrations.strands.messages import History
 from compactor.integrations.strands.model import invocation, summarizer_for
-from compactor.settings import ModelFunction
+from compactor.settings import Keep, ModelFunction
 
 _DEFAULT_SHARE = 0.85
 _AFTER_OVERFLOW = 0.75
@@ -29,7 +30,9 @@ _AFTER_OVERFLOW = 0.75
 
 @dataclass
 class _Attachment:
-    adapter: Adapter
+    adapter: LenientAdapter
+    """Its budget is the ceiling."""
+    limit: int
     failure: tuple[Exception, list[Any]] | None = None
     """What went wrong in this pass, and the messages as they were."""
 
@@ -61,7 +64,7 @@ class CompactorStrategy:
         block_threshold: int | str | None = None,
         preserve_recent: int | str | None = None,
     ) -> Self:
-        """A copy with `context_utilization` as a ceiling. That alone decides what is kept."""
+        """A copy with `context_utilization` as a limit. The limit outranks `preserve_recent`."""
         conditions: Any = {
             "context_utilization": context_utilization,
             "block_threshold": block_threshold,
@@ -74,8 +77,9 @@ class CompactorStrategy:
     def init(self, agent: Agent) -> None:
         model = self._model or agent.model
         summarizer = summarizer_for(model) if isinstance(model, Model) else model
-        adapter = adapter_for(self._ceiling(agent), summarizer, self._options)
-        self._agents[agent] = _Attachment(adapter)
+        limit, ceiling = self._limits(agent)
+        adapter = adapter_for(ceiling, summarizer, self._options)
+        self._agents[agent] = _Attachment(adapter, limit or adapter.budget)
         agent.hooks.add_callback(BeforeModelCallEvent, self._raise, order=HookOrder.SDK_LAST)
         agent.hooks.add_callback(AfterModelCallEvent, self._raise, order=HookOrder.SDK_LAST)
         if adapter.has_gate:
@@ -88,42 +92,45 @@ class CompactorStrategy:
         attachment = self._agents[context.agent]
         token = invocation.set(context.invocation_context)
         try:
-            return await self._compact(attachment.adapter, context)
+            return await self._compact(attachment, context)
         except Exception as error:
             attachment.failure = error, list(context.messages)
             raise
         finally:
             invocation.reset(token)
 
-    async def _compact(self, adapter: Adapter, context: ContextState) -> bool:
-        agent, history = context.agent, History(context.messages)
-        request = history.messages, agent.system_prompt, agent.tool_registry.get_all_tool_specs()
-        budget, excess = adapter.budget, await _excess_of(context)
-        if excess or history.pinned:
-            tokens = await asyncio.to_thread(adapter.count, *request)
-            if excess:
-                budget = min(budget, int(tokens * _AFTER_OVERFLOW / excess))
-            if history.pinned and tokens > budget:
-                pinned = adapter.count(history.pinned)
-                if pinned >= budget:
-                    raise BudgetTooSmall(budget, {"the pinned messages": pinned})
-                budget -= pinned
+    async def _compact(self, attachment: _Attachment, context: ContextState) -> bool:
+        adapter, agent, history = attachment.adapter, context.agent, History(context.messages)
+        beside = agent.system_prompt, agent.tool_registry.get_all_tool_specs()
+        tokens = await asyncio.to_thread(adapter.count, history.messages, *beside)
+        ceiling = adapter.budget
+        if excess := await _excess_of(context):
+            ceiling = min(ceiling, int(tokens * _AFTER_OVERFLOW / excess))
+        limit = adapter.workable(attachment.limit, ceiling, adapter.count(history.pinned, *beside))
+        if history.pinned and tokens > limit:
+            pinned = adapter.count(history.pinned)
+            if pinned >= limit:
+                raise BudgetTooSmall(limit, {"the pinned messages": pinned})
+            limit, ceiling = limit - pinned, ceiling - pinned
 
-        fitted = await adapter.afit(*request, stored=True, budget=budget)
+        keep = None
+        if recent := self._conditions.preserve_recent:
+            keep = Keep(max(len(history.messages) - recent.of(len(context.messages)), 0))
+        fitted = await adapter.afit_within(limit, ceiling, history.messages, *beside, keep=keep)
         if fitted.changed:
             context.messages[:] = history.after(fitted)
         return fitted.changed
 
-    def _ceiling(self, agent: Agent) -> float:
+    def _limits(self, agent: Agent) -> tuple[int | None, float]:
+        """What `context_utilization` asks for, and how far that may give way."""
         known: Any = self._options.get("window") or agent.model.context_window_limit
         window: int = known or DEFAULT_CONTEXT_WINDOW_LIMIT
-        limits: list[float] = []
-        if (budget := self._budget) is not None:
-            is_share = isinstance(budget, float) and 0 < budget <= 1
-            limits.append(int(budget * window) if is_share else budget)
-        if utilization := self._conditions.context_utilization:
-            limits.append(utilization.of(window))
-        return min(limits, default=int(_DEFAULT_SHARE * window))
+        utilization = self._conditions.context_utilization
+        limit, budget = utilization.of(window) if utilization else None, self._budget
+        if budget is None:
+            return limit, max(limit or 0, int(_DEFAULT_SHARE * window))
+        is_share = isinstance(budget, float) and 0 < budget <= 1
+        return limit, int(budget * window) if is_share else budget
 
     def _raise(self, event: BeforeModelCallEvent | AfterModelCallEvent) -> None:
         """Strands only logs what a strategy raises, and then drops messages, rules and all."""

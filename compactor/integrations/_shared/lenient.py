@@ -1,0 +1,65 @@
+"""A framework's limit is only a trigger to it, so programs run with limits that nothing fits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from compactor.errors import BudgetTooSmall
+from compactor.integrations._shared.adapter import Adapter, Fitted, logger
+
+NO_CEILING = 2**40
+
+_LEAST_ROOM = 350
+"""Tokens for a header, a short record and one exchange."""
+_ENOUGH_ROOM = 1000
+
+
+class LenientAdapter(Adapter):
+    """A `limit` gives way if it is too small to work in, but never past the `ceiling`."""
+
+    _has_warned = False
+
+    def workable(self, limit: int, ceiling: int, fixed: int) -> int:
+        """The limit to use beside `fixed` tokens that cannot be cut."""
+        is_cramped = limit - fixed < _LEAST_ROOM
+        return self._raised(limit, ceiling, fixed) if is_cramped else min(limit, ceiling)
+
+    def fit_within(
+        self, limit: int, ceiling: int, messages: Sequence[Any], *beside: Any, **changes: object
+    ) -> Fitted:
+        try:
+            first = _first_try(limit, ceiling)
+            return self.fit(messages, *beside, stored=True, **first, **changes)
+        except BudgetTooSmall as error:
+            budget = self._after(error, ceiling)
+            return self.fit(messages, *beside, stored=True, budget=budget, **changes)
+
+    async def afit_within(
+        self, limit: int, ceiling: int, messages: Sequence[Any], *beside: Any, **changes: object
+    ) -> Fitted:
+        try:
+            first = _first_try(limit, ceiling)
+            return await self.afit(messages, *beside, stored=True, **first, **changes)
+        except BudgetTooSmall as error:
+            budget = self._after(error, ceiling)
+            return await self.afit(messages, *beside, stored=True, budget=budget, **changes)
+
+    def _after(self, error: BudgetTooSmall, ceiling: int) -> int:
+        if error.budget >= ceiling:
+            raise error
+        return self._raised(error.budget, ceiling, sum(error.needs.values()))
+
+    def _raised(self, limit: int, ceiling: int, needed: int) -> int:
+        raised = min(needed + max(limit, _ENOUGH_ROOM), ceiling)
+        if raised > limit and not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                f"A limit of {limit:,} tokens leaves no room for the rules and a conversation, so "
+                f"requests may take up to {raised:,}. `budget` sets a limit that never gives way."
+            )
+        return raised
+
+
+def _first_try(limit: int, ceiling: int) -> dict[str, Any]:
+    """So small a limit is not worth a rule."""
+    is_small = limit < min(_ENOUGH_ROOM, ceiling)
+    return {"budget": limit, "on_overflow": "raise"} if is_small else {"budget": limit}
