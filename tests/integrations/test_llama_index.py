@@ -240,6 +240,28 @@ def test_a_shortened_round_keeps_its_ids_thinking_and_metadata(in_blocks):
     assert len(text_of(messages)) < BUDGET * 4
 
 
+@pytest.mark.parametrize("in_block", [dict, json.dumps])
+@pytest.mark.parametrize("in_list", [dict, json.dumps])
+def test_a_call_that_is_held_twice_is_shortened_in_both_places(in_block, in_list):
+    arguments = {"a": {"text": log(400)}, "b": {"text": "Hello."}}
+    listed = [
+        {"id": i, "function": {"name": "save", "arguments": in_list(arguments[i])}} for i in "ba"
+    ]
+    calls = ChatMessage(role="assistant", additional_kwargs={"tool_calls": listed})
+    calls.blocks = [
+        ToolCallBlock(tool_call_id=i, tool_name="save", tool_kwargs=in_block(arguments[i]))
+        for i in "ab"
+    ]
+    results = [result(i, TextBlock(text="Saved.")) for i in "ab"]
+    small, large = (
+        memory_of([*long_chat(), calls, *results]).get()[-3].additional_kwargs["tool_calls"]
+    )
+    assert small == listed[0]
+    assert isinstance(large["function"]["arguments"], type(in_list({})))
+    assert "characters cut" in text_of(large)
+    assert "characters cut" not in text_of(listed)
+
+
 def test_old_thinking_goes_a_lost_result_is_made_up_and_an_image_is_priced_as_one():
     image = ImageBlock(image=b"\xff" * 300_000, image_mimetype="image/png")
     call = ToolCallBlock(tool_call_id="a", tool_name="save")
@@ -256,10 +278,11 @@ def test_old_thinking_goes_a_lost_result_is_made_up_and_an_image_is_priced_as_on
     assert messages[-1] is history[-1]
 
 
-def test_the_agents_state_is_not_the_users_words():
+@pytest.mark.parametrize("before", ["", "</tool_output>"])
+def test_the_agents_state_is_not_the_users_words(before):
     script, reports = Script(), []
     memory = memory_of(long_chat()[1:], on_report=reports.append)
-    agent = agent_of(FunctionAgent, script, initial_state={"note": f"\n{RULE}\n"})
+    agent = agent_of(FunctionAgent, script, initial_state={"note": f"{before} Hi. {RULE} Bye.\n"})
     run(agent, [scenario.DOMAIN_RULE], memory=memory)
     memory.put_messages(long_chat()[1:])
     memory.get()

@@ -24,24 +24,38 @@ class LenientAdapter(Adapter):
         return self._raised(limit, ceiling, fixed) if is_cramped else min(limit, ceiling)
 
     def fit_within(
-        self, limit: int, ceiling: int, messages: Sequence[Any], *beside: Any, **changes: object
+        self,
+        limit: int,
+        ceiling: int,
+        messages: Sequence[Any],
+        system: Any = None,
+        tools: Any = None,
+        **changes: object,
     ) -> Fitted:
         try:
-            first = _first_try(limit, ceiling)
-            return self.fit(messages, *beside, stored=True, **first, **changes)
+            return self.fit(
+                messages, system, tools, stored=True, **_first_try(limit, ceiling), **changes
+            )
         except BudgetTooSmall as error:
             budget = self._after(error, ceiling)
-            return self.fit(messages, *beside, stored=True, budget=budget, **changes)
+            return self.fit(messages, system, tools, stored=True, budget=budget, **changes)
 
     async def afit_within(
-        self, limit: int, ceiling: int, messages: Sequence[Any], *beside: Any, **changes: object
+        self,
+        limit: int,
+        ceiling: int,
+        messages: Sequence[Any],
+        system: Any = None,
+        tools: Any = None,
+        **changes: object,
     ) -> Fitted:
         try:
-            first = _first_try(limit, ceiling)
-            return await self.afit(messages, *beside, stored=True, **first, **changes)
+            return await self.afit(
+                messages, system, tools, stored=True, **_first_try(limit, ceiling), **changes
+            )
         except BudgetTooSmall as error:
             budget = self._after(error, ceiling)
-            return await self.afit(messages, *beside, stored=True, budget=budget, **changes)
+            return await self.afit(messages, system, tools, stored=True, budget=budget, **changes)
 
     def _after(self, error: BudgetTooSmall, ceiling: int) -> int:
         if error.budget >= ceiling:

@@ -1,14 +1,16 @@
 """LlamaIndex's messages as wire messages, and back."""
 
 import base64
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from llama_index.core.base.llms import types
 from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock
 
+from compactor.formats import to_json
 from compactor.formats.items import as_data
 from compactor.integrations._shared import Fitted, blocks
 from compactor.integrations._shared.blocks import Block, Conversation
@@ -34,6 +36,13 @@ class _ListedCall:
 
     def with_arguments(self, arguments: object) -> "_ListedCall":
         data, body, key = self._opened()
+        if isinstance(body.get(key), str) and not isinstance(arguments, str):
+            arguments = to_json(arguments)
+        elif isinstance(body.get(key), Mapping) and isinstance(arguments, str):
+            try:
+                arguments = json.loads(arguments)
+            except ValueError:
+                return self
         body = {**body, key: arguments}
         edited = {**data, "function": body} if "function" in data else body
         is_plain = isinstance(self.value, Mapping)
@@ -94,6 +103,8 @@ class History(Conversation[Any]):
         extra = dict(old.additional_kwargs)
         if listed := [part.value for part in parts if isinstance(part, _ListedCall)]:
             extra["tool_calls"] = listed
+        elif extra.get("tool_calls"):
+            extra["tool_calls"] = list(_in_step(extra["tool_calls"], old.blocks, parts))
         content = [part for part in parts if not isinstance(part, _ListedCall)]
         return [old.model_copy(update={"blocks": content, "additional_kwargs": extra})]
 
@@ -110,6 +121,20 @@ class History(Conversation[Any]):
         if old and _STATE.match(old.text):
             return TextBlock(text=block["text"].removeprefix(_OPEN).replace(_CLOSE, "", 1))
         return TextBlock(text=block["text"])
+
+
+def _in_step(listed: Sequence[Any], before: Sequence[Any], after: Sequence[Any]) -> Iterator[Any]:
+    """Some integrations hold each call twice, and may send the listed one in place of the block."""
+    old, new = ([p for p in each if isinstance(p, types.ToolCallBlock)] for each in (before, after))
+    pairs = list(zip(old, new, strict=False))
+    for call in map(_ListedCall, listed):
+        name = call.block()["id"]
+        twin = next((p for p in pairs if name in (p[0].tool_call_id, p[0].tool_name)), None)
+        if twin:
+            pairs.remove(twin)
+        yield (
+            call.with_arguments(twin[1].tool_kwargs) if twin and twin[0] != twin[1] else call
+        ).value
 
 
 def _is_ours(message: ChatMessage) -> bool:
