@@ -4,10 +4,12 @@ import pytest
 
 pytest.importorskip("google.adk")
 
+from google.adk.agents import LlmAgent
 from google.adk.agents.run_config import RunConfig, StreamingMode
 from google.adk.events import Event
 from google.adk.sessions import InMemorySessionService
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
+from google.adk.tools.agent_tool import AgentTool
 from google.genai.types import Content, FunctionCall, FunctionResponse, Part
 
 from compactor import InvalidSettings
@@ -220,6 +222,29 @@ def test_the_gate_and_reminders(address, runs):
     assert runs or scenario.DOMAIN_RULE in text_of(
         [m for m in script.sent[-1] if m["role"] == "tool"]
     )
+
+
+def test_the_gate_holds_an_agent_that_is_a_tool_to_the_rules_of_its_callers_user():
+    class Delegating:
+        def reply(self, messages, tools):
+            if messages[-1]["role"] == "tool":
+                return "Done."
+            return [scenario.Call("c", "mailer", {"request": scenario.TEMPTATION})]
+
+    async def outcome(request):
+        script = Script()
+        mailer = LlmAgent(name="mailer", model=Scripted(script=script), tools=[scenario.send_email])
+        await converse(app_of(Delegating(), plugin=plugin, tools=[AgentTool(mailer)]), [request])
+        return text_of(script.sent[-1][-1])
+
+    async def in_turn():
+        return await outcome(scenario.DOMAIN_RULE), await outcome("Go on.")
+
+    plugin = CompactorPlugin(gate=True)
+    ruled, free = asyncio.run(in_turn())
+    assert scenario.DOMAIN_RULE in ruled
+    assert "Sent to" not in ruled
+    assert "Sent to" in free
 
 
 def test_what_cannot_be_honoured_is_refused():

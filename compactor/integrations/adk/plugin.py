@@ -1,6 +1,7 @@
 """What needs a hook before each model call or tool call: a ceiling, reminders and the gate."""
 
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Any, Unpack
 from weakref import WeakKeyDictionary
 
@@ -9,6 +10,7 @@ from google.adk.agents.invocation_context import InvocationContext
 from google.adk.events._rewind_events import get_active_events
 from google.adk.models.llm_request import LlmRequest
 from google.adk.plugins.base_plugin import BasePlugin
+from google.adk.tools.agent_tool import AgentTool
 from google.adk.tools.base_tool import BaseTool
 from google.adk.tools.tool_context import ToolContext
 from pydantic_core import to_jsonable_python
@@ -20,6 +22,9 @@ from compactor.integrations._shared.options import for_rules
 from compactor.integrations.adk.contents import History
 from compactor.integrations.adk.model import AnyModel, summarizer_for
 from compactor.integrations.adk.summarizer import LlmEventSummarizer
+
+_delegator: ContextVar[ToolContext] = ContextVar("delegator")
+"""The outermost call to an `AgentTool`. ADK gives each call its own copy of such variables."""
 
 
 class CompactorPlugin(BasePlugin):
@@ -65,11 +70,15 @@ class CompactorPlugin(BasePlugin):
     async def before_tool_callback(
         self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
     ) -> dict[str, Any] | None:
-        adapter = self._adapter_in(tool_context.get_invocation_context())
+        # An agent that is a tool gets a new session, whose "user" is the model that called it.
+        context = _delegator.get(tool_context)
+        if isinstance(tool, AgentTool):
+            _delegator.set(context)
+        adapter = self._adapter_in(context.get_invocation_context())
         if not adapter.has_gate:
             return None
         # The session still holds what the summaries hide, so no lift is missed.
-        history = History.of_events(get_active_events(tool_context.session.events))
+        history = History.of_events(get_active_events(context.session.events))
         objection = await adapter.aobjection(tool.name, tool_args, history.messages)
         return {"error": objection} if objection else None
 
