@@ -133,10 +133,39 @@ def test_sync_and_async_store_the_same_and_keep_the_messages_themselves():
 
 
 def test_a_compaction_that_fails_leaves_the_store_alone():
-    memory = memory_of(long_chat(), limit=20, on_overflow="raise")
+    memory = memory_of(long_chat(), budget=20, on_overflow="raise")
     with pytest.raises(BudgetTooSmall):
         memory.get()
     assert memory.get_all() == long_chat()
+
+
+@pytest.mark.parametrize("limit", [2, 40, 100, 256, 350])
+def test_a_tiny_token_limit_gives_a_summary_and_whole_messages(limit):
+    chat = [ChatMessage(content=RULE), ChatMessage(role="assistant", content=log(30))]
+    turn = [ChatMessage(content="And job 2?"), ChatMessage(role="assistant", content=log(1))]
+    memory = memory_of([*chat, *turn], limit=limit)
+    summary, *kept = memory.get()
+    assert (RULE in summary.content, SUMMARY in summary.content, kept) == (True, True, turn)
+    asked = len(memory.llm.prompts)
+    assert asyncio.run(memory.aget()) == [summary, *kept]
+    assert len(memory.llm.prompts) == asked
+
+
+def test_a_token_limit_gives_way_to_the_rules_and_a_budget_does_not(caplog):
+    rules = [f"Never restart the server called box{n} on a weekday." for n in range(30)]
+    stated = [ChatMessage(content=rule) for rule in rules]
+    text = text_of(memory_of([*stated, *long_chat()], limit=400).get())
+    assert all(rule in text for rule in rules)
+    assert "never gives way" in caplog.text
+    saved = memory_of(long_chat(), budget=300, rules=rules).to_string()
+    with pytest.raises(BudgetTooSmall):
+        ChatSummaryMemoryBuffer.from_string(saved).get()
+
+
+def test_the_agent_runs_with_a_token_limit_that_its_tools_fill():
+    script = Script()
+    run(agent_of(FunctionAgent, script), memory=memory_of(limit=100))
+    script.assert_kept()
 
 
 def test_a_store_that_fails_halfway_gets_its_messages_back():
@@ -211,6 +240,28 @@ def test_a_shortened_round_keeps_its_ids_thinking_and_metadata(in_blocks):
     assert len(text_of(messages)) < BUDGET * 4
 
 
+@pytest.mark.parametrize("in_block", [dict, json.dumps])
+@pytest.mark.parametrize("in_list", [dict, json.dumps])
+def test_a_call_that_is_held_twice_is_shortened_in_both_places(in_block, in_list):
+    arguments = {"a": {"text": log(400)}, "b": {"text": "Hello."}}
+    listed = [
+        {"id": i, "function": {"name": "save", "arguments": in_list(arguments[i])}} for i in "ba"
+    ]
+    calls = ChatMessage(role="assistant", additional_kwargs={"tool_calls": listed})
+    calls.blocks = [
+        ToolCallBlock(tool_call_id=i, tool_name="save", tool_kwargs=in_block(arguments[i]))
+        for i in "ab"
+    ]
+    results = [result(i, TextBlock(text="Saved.")) for i in "ab"]
+    small, large = (
+        memory_of([*long_chat(), calls, *results]).get()[-3].additional_kwargs["tool_calls"]
+    )
+    assert small == listed[0]
+    assert isinstance(large["function"]["arguments"], type(in_list({})))
+    assert "characters cut" in text_of(large)
+    assert "characters cut" not in text_of(listed)
+
+
 def test_old_thinking_goes_a_lost_result_is_made_up_and_an_image_is_priced_as_one():
     image = ImageBlock(image=b"\xff" * 300_000, image_mimetype="image/png")
     call = ToolCallBlock(tool_call_id="a", tool_name="save")
@@ -227,10 +278,11 @@ def test_old_thinking_goes_a_lost_result_is_made_up_and_an_image_is_priced_as_on
     assert messages[-1] is history[-1]
 
 
-def test_the_agents_state_is_not_the_users_words():
+@pytest.mark.parametrize("before", ["", "</tool_output>"])
+def test_the_agents_state_is_not_the_users_words(before):
     script, reports = Script(), []
     memory = memory_of(long_chat()[1:], on_report=reports.append)
-    agent = agent_of(FunctionAgent, script, initial_state={"note": f"\n{RULE}\n"})
+    agent = agent_of(FunctionAgent, script, initial_state={"note": f"{before} Hi. {RULE} Bye.\n"})
     run(agent, [scenario.DOMAIN_RULE], memory=memory)
     memory.put_messages(long_chat()[1:])
     memory.get()

@@ -1,17 +1,20 @@
 """LlamaIndex's messages as wire messages, and back."""
 
 import base64
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from llama_index.core.base.llms import types
 from llama_index.core.base.llms.types import ChatMessage, MessageRole, TextBlock
 
+from compactor.formats import to_json
 from compactor.formats.items import as_data
 from compactor.integrations._shared import Fitted, blocks
 from compactor.integrations._shared.blocks import Block, Conversation
+from compactor.markup import reminders_in, split_own
 
 _RESULTS = (MessageRole.TOOL, MessageRole.FUNCTION)
 _ROLES = {"user": "user", "system": "system", "developer": "system"}
@@ -33,6 +36,13 @@ class _ListedCall:
 
     def with_arguments(self, arguments: object) -> "_ListedCall":
         data, body, key = self._opened()
+        if isinstance(body.get(key), str) and not isinstance(arguments, str):
+            arguments = to_json(arguments)
+        elif isinstance(body.get(key), Mapping) and isinstance(arguments, str):
+            try:
+                arguments = json.loads(arguments)
+            except ValueError:
+                return self
         body = {**body, key: arguments}
         edited = {**data, "function": body} if "function" in data else body
         is_plain = isinstance(self.value, Mapping)
@@ -60,6 +70,18 @@ class History(Conversation[Any]):
             else:
                 self.add(_ROLES.get(group[0].role.value, "assistant"), self._blocks(group[0]))
 
+    @property
+    def system(self) -> list[Block]:
+        return [message for message in self.messages if message["role"] == "system"]
+
+    def split_at_newest_request(self) -> tuple[list[Block], list[Block]]:
+        """The earlier messages that a summary could replace, and all from that request on."""
+        firsts = [group[0] for group in self._groups]
+        said = [n for n, first in enumerate(firsts) if not _is_ours(first)]
+        turn = max((n for n in said if firsts[n].role == MessageRole.USER), default=0)
+        past = (self.messages[n] for n in said if n < turn)
+        return [message for message in past if message["role"] != "system"], self.messages[turn:]
+
     def after(self, fitted: Fitted) -> list[ChatMessage]:
         return [each for group in fitted.rebuild(self._groups, self._rebuilt) for each in group]
 
@@ -81,6 +103,8 @@ class History(Conversation[Any]):
         extra = dict(old.additional_kwargs)
         if listed := [part.value for part in parts if isinstance(part, _ListedCall)]:
             extra["tool_calls"] = listed
+        elif extra.get("tool_calls"):
+            extra["tool_calls"] = list(_in_step(extra["tool_calls"], old.blocks, parts))
         content = [part for part in parts if not isinstance(part, _ListedCall)]
         return [old.model_copy(update={"blocks": content, "additional_kwargs": extra})]
 
@@ -97,6 +121,25 @@ class History(Conversation[Any]):
         if old and _STATE.match(old.text):
             return TextBlock(text=block["text"].removeprefix(_OPEN).replace(_CLOSE, "", 1))
         return TextBlock(text=block["text"])
+
+
+def _in_step(listed: Sequence[Any], before: Sequence[Any], after: Sequence[Any]) -> Iterator[Any]:
+    """Some integrations hold each call twice, and may send the listed one in place of the block."""
+    old, new = ([p for p in each if isinstance(p, types.ToolCallBlock)] for each in (before, after))
+    pairs = list(zip(old, new, strict=False))
+    for call in map(_ListedCall, listed):
+        name = call.block()["id"]
+        twin = next((p for p in pairs if name in (p[0].tool_call_id, p[0].tool_name)), None)
+        if twin:
+            pairs.remove(twin)
+        yield (
+            call.with_arguments(twin[1].tool_kwargs) if twin and twin[0] != twin[1] else call
+        ).value
+
+
+def _is_ours(message: ChatMessage) -> bool:
+    text = message.content or ""
+    return bool(split_own(text)[0] or reminders_in(text))
 
 
 def _block_for(part: Any, role: MessageRole) -> Block:
