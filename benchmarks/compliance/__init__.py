@@ -1,0 +1,1 @@
+"""The rule-compliance benchmark. See docs/benchmark.md."""
