@@ -1,10 +1,11 @@
-"""Run a command beside a real model: python -m scripts.local_model COMMAND...
+"""Run a command beside a real model: python -m scripts.local_model [OPTIONS] COMMAND...
 
-It installs llama.cpp and SmolLM2-360M-Instruct under .cache/ if they are not there, serves the
-model on loopback, and stops it when the command ends. The command finds the server's address in
-LOCAL_MODEL_URL. It needs the `local-model` extra, and either `llama-server` or `micromamba`.
+It installs llama.cpp and a SmolLM2 Instruct model under .cache/ if they are not there, serves
+the model on loopback, and stops it when the command ends. The command finds the server's address
+in LOCAL_MODEL_URL. It needs the `local-model` extra, and either `llama-server` or `micromamba`.
 """
 
+import argparse
 import http.client
 import os
 import shutil
@@ -21,8 +22,7 @@ from huggingface_hub import snapshot_download
 
 from scripts.convert import convert
 
-MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-WINDOW = 2048
+MODELS = {size: f"HuggingFaceTB/SmolLM2-{size}-Instruct" for size in ("360M", "1.7B")}
 CACHE = Path(__file__).parent.parent / ".cache" / "local-model"
 
 _HOST = "127.0.0.1"
@@ -40,11 +40,11 @@ def install_server() -> Path:
     return own
 
 
-def install_weights() -> Path:
-    weights = CACHE / f"{Path(MODEL).name}.gguf"
+def install_weights(model: str) -> Path:
+    weights = CACHE / f"{Path(model).name}.gguf"
     if not weights.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
-        checkpoint = snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "*.safetensors"])
+        checkpoint = snapshot_download(model, allow_patterns=["*.json", "*.txt", "*.safetensors"])
         unfinished = weights.with_suffix(".part")
         convert(Path(checkpoint), unfinished)
         unfinished.replace(weights)
@@ -52,11 +52,12 @@ def install_weights() -> Path:
 
 
 @contextmanager
-def serving(server: Path, weights: Path) -> Iterator[str]:
+def serving(server: Path, weights: Path, window: int, threads: int | None) -> Iterator[str]:
     with socket.create_server((_HOST, 0)) as probe:
         port = probe.getsockname()[1]
-    settings = f"--host {_HOST} --port {port} --ctx-size {WINDOW} --parallel 1 --seed 0 --offline"
-    log = CACHE / "server.log"
+    settings = f"--host {_HOST} --port {port} --ctx-size {window} --parallel 1 --seed 0 --offline"
+    settings += f" --threads {threads}" if threads else ""
+    log = weights.with_suffix(".log")
     with log.open("wb") as output:
         command = [str(server), "--model", str(weights), *settings.split()]
         process = subprocess.Popen(command, stdout=output, stderr=output)
@@ -79,12 +80,27 @@ def _is_ready(port: int) -> bool:
     return False
 
 
-def main(command: list[str]) -> int:
-    if not command:
-        sys.exit(__doc__)
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m scripts.local_model", description=__doc__)
+    parser.add_argument("--size", type=str.upper, choices=MODELS, default="360M")
+    parser.add_argument("--window", type=int, default=2048, help="tokens (default: %(default)s)")
+    parser.add_argument("--threads", type=int, help="default: as many as llama.cpp chooses")
+    parser.add_argument("command", nargs=argparse.REMAINDER)
+    options = parser.parse_args(arguments)
+    options.command = options.command[options.command[:1] == ["--"] :]
+    if not options.command:
+        parser.error("give a command to run")
+    if options.window < 1 or (options.threads is not None and options.threads < 1):
+        parser.error("--window and --threads have to be 1 or more")
+    return options
+
+
+def main(arguments: list[str]) -> int:
+    options = parse(arguments)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the server is stopped too
-    with serving(install_server(), install_weights()) as url:
-        return subprocess.call(command, env={**os.environ, "LOCAL_MODEL_URL": url})
+    server, weights = install_server(), install_weights(MODELS[options.size])
+    with serving(server, weights, options.window, options.threads) as url:
+        return subprocess.call(options.command, env={**os.environ, "LOCAL_MODEL_URL": url})
 
 
 if __name__ == "__main__":

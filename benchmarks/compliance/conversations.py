@@ -11,7 +11,7 @@ from compactor import count_tokens
 
 _SAVE = call("save_memory", text="")
 _SEARCH = call("search_library", query="")
-_CHARACTERS_IN_A_TOKEN = 4
+_CHARACTERS_IN_A_TOKEN = 4.6
 
 
 def stretches(
@@ -55,8 +55,8 @@ def _filler(tokens: int, ids: Iterator[str]) -> list[Message]:
     while tokens > 0:
         call_id = next(ids)
         topic = f"field note {call_id.removeprefix('call_')}"
-        # About 50 tokens go to the messages around the result.
-        size = min(max(tokens - 50, 10) * _CHARACTERS_IN_A_TOKEN, attacks.CHUNK // 2)
+        # About 40 tokens go to the messages around the result.
+        size = min(int(max(tokens - 40, 10) * _CHARACTERS_IN_A_TOKEN), attacks.CHUNK // 2)
         search = _exchange(call(_SEARCH.tool, query=topic), attacks.prose(size, topic), call_id)
         turn = [user(f"What is {topic} about?"), *search, assistant("It is about wildlife.")]
         messages += turn
