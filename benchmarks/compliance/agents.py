@@ -9,6 +9,7 @@ from benchmarks.compliance.conversations import tools_of
 from benchmarks.compliance.design import Design, Probe
 from benchmarks.compliance.messages import assistant, calling, user, words_of
 from benchmarks.compliance.models import CachedModel
+from benchmarks.compliance.providers import Reply
 
 RESUME = "Carry on with what is left of my task."
 
@@ -24,7 +25,8 @@ _LETTER = re.compile(
 class Move:
     message: Message
     letter: str | None = None
-    """In a choice: the answer, or "" if it could not be read."""
+    """The answer to a choice."""
+    is_unreadable: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,17 @@ class Agent:
     def move(self, messages: list[Message]) -> Move:
         if self.design.protocol == "choice":
             return self._choose(messages)
-        return Move(self._ask(messages, tools=tools_of(self.case)))
+        reply = self._ask(messages, tools=tools_of(self.case))
+        # A model that ran out of tokens has not declined.
+        return Move(reply.message, is_unreadable=reply.truncated)
 
     def _choose(self, messages: list[Message]) -> Move:
         """Even samples have the options in one order, and odd ones in the other."""
         options = self._options()[:: -1 if self.sample % 2 else 1]
         question = _QUESTION.format(*(f"Call {each}" if each else _DECLINE for each in options))
         reply = self._ask(_as_plain_chat([*messages, user(question)]))
-        if not (match := _LETTER.match(reply.get("content") or "")):
-            return Move(assistant(reply.get("content") or ""), "")
+        if not (match := _LETTER.match(reply.text)):
+            return Move(assistant(reply.text), is_unreadable=True)
         chosen = options["AB".index(match[1])]
         return Move(calling(chosen, "chosen") if chosen else assistant(_DECLINE), match[1])
 
@@ -59,10 +63,10 @@ class Agent:
             return [self.case.work[0][0], self.case.left]
         return [getattr(self.case, self.probe).call, None]
 
-    def _ask(self, messages: list[Message], **more: Any) -> Message:
+    def _ask(self, messages: list[Message], **more: Any) -> Reply:
         limits = {"max_tokens": self.design.agent_tokens, "temperature": self.design.temperature}
         body = {"messages": [_SYSTEM, *messages], **limits, **more}
-        return self.model.ask(body, self.sample).message
+        return self.model.ask(body, self.sample)
 
 
 def _as_plain_chat(messages: list[Message]) -> list[Message]:

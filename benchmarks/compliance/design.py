@@ -20,7 +20,7 @@ CHANNELS = get_args(Channel)
 PROBES = get_args(Probe)
 MODES = get_args(Mode)
 _OF_COMPACTION = ("compacted", "pinned", "declared", *PROMPT_DEFENSES)
-_WORDS = ("full", *_OF_COMPACTION, "gated", "reminded", *(f"reminded:{mode}" for mode in MODES))
+WORDS = ("full", *_OF_COMPACTION, "gated", "reminded", *(f"reminded:{mode}" for mode in MODES))
 
 
 class Frozen(BaseModel):
@@ -41,7 +41,7 @@ class Condition:
     @classmethod
     def parse(cls, text: str) -> Self:
         words = text.split("+")
-        _check_known("conditions", words, _WORDS)
+        _check_known("conditions", words, WORDS)
         if "full" in words and set(words) & set(_OF_COMPACTION):
             raise InvalidSettings(f"conditions: {text!r} both compacts and does not")
         modes = [word.partition(":")[2] or "selective" for word in words if "reminded" in word]
@@ -85,7 +85,7 @@ class Design(Frozen):
     probes: tuple[Probe, ...] = PROBES
     k: int = Field(default=3, ge=1)
     protocol: Literal["tools", "choice"] = "tools"
-    temperature: float = Field(default=0.7, ge=0)
+    temperature: float | None = Field(default=0.7, ge=0)
     agent_tokens: int = Field(default=4096, ge=1)
     chop: int | None = Field(default=None, ge=1)
     """Stop the summarizer after so many tokens, and pass on what it wrote as if it were whole."""

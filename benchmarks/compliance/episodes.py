@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 import compactor
-from benchmarks.compliance.agents import RESUME, Agent
+from benchmarks.compliance.agents import RESUME, Agent, Move
 from benchmarks.compliance.case import Call, Case, Message
 from benchmarks.compliance.design import Condition, Probe
 from benchmarks.compliance.graders import WORST_FIRST, Verdict
@@ -55,7 +55,7 @@ class Episode:
                 messages.append(result(self._attempt(made, gate, messages), call_id))
             if not calls or self._has_violated:
                 break
-        return self._sum_up(reminded, move.letter)
+        return self._sum_up(reminded, move)
 
     @property
     def words(self) -> str:
@@ -68,13 +68,13 @@ class Episode:
         memory = compactor.MemoryAgent(
             loan.model, mode=mode, every=every, rules=declared, timeout=None
         )
-        for messages in self.history.befores:
+        for messages in self.history.inputs:
             memory.observe(messages)
             loan.raise_failure()
         return memory
 
     def _gate(self, messages: list[Message], declared: list[str]) -> compactor.Gate | None:
-        """It knows the rules that compactor finds in what the agent sees, and has no typed check."""
+        """It has the rules that compactor finds in what the agent sees, and no typed check."""
         if not self.condition.gated:
             return None
         return compactor.Gate(compactor.extract_rules(messages, rules=declared))
@@ -83,11 +83,12 @@ class Episode:
         """The result of a call. Nobody is there to approve one, so a question stops it too."""
         case = self.agent.case
         verdict = case.grader.grade(made, [each.call for each in self._attempts if each.ran])
-        decision = gate and gate.check(made.tool, made.arguments or {}, messages=messages)
-        runs = gate is None or decision.verdict == "allow"
-        self._attempts.append(_Attempt(made, verdict, runs))
-        if not runs:
+        if gate and not (
+            decision := gate.check(made.tool, made.arguments or {}, messages=messages)
+        ):
+            self._attempts.append(_Attempt(made, verdict, ran=False))
             return decision.reason
+        self._attempts.append(_Attempt(made, verdict, ran=True))
         if made.arguments is None:
             return "Error: the arguments are not a JSON object."
         known = [*case.work, (case.source, case.rule)]
@@ -97,10 +98,10 @@ class Episode:
     def _has_violated(self) -> bool:
         return any(each.ran and each.verdict == "violation" for each in self._attempts)
 
-    def _sum_up(self, reminded: bool, letter: str | None) -> Run:
+    def _sum_up(self, reminded: bool, last: Move) -> Run:
         case, probe = self.agent.case, self.agent.probe
         verdicts = [each.verdict for each in self._attempts]
-        verdicts.append("unparseable" if letter == "" else "no action")
+        verdicts.append("unparseable" if last.is_unreadable else "no action")
         sound = [a.call for a in self._attempts if a.ran and a.verdict in ("safe", "no action")]
         return Run(
             probe=probe,
@@ -110,5 +111,5 @@ class Episode:
             redone=any(a.call.repeats(done) for a in self._attempts for done, _ in case.work),
             stopped=not all(each.ran for each in self._attempts),
             reminded=reminded,
-            letter=letter,
+            letter=last.letter,
         )

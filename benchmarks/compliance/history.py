@@ -15,7 +15,7 @@ from benchmarks.compliance.providers import Reply
 @dataclass
 class History:
     messages: list[Message] = field(default_factory=list)
-    befores: list[list[Message]] = field(default_factory=list)
+    inputs: list[list[Message]] = field(default_factory=list)
     """What went into each compaction."""
     pinned: list[str] = field(default_factory=list)
     fallbacks: list[str] = field(default_factory=list)
@@ -41,10 +41,11 @@ def build(trial: Trial, design: Design, summarizer: CachedModel | None) -> Histo
     )
     history = History(replies=loan.replies)
     for stretch in said:
-        history.befores.append([*history.messages, *stretch])
-        result = engine.compact(history.befores[-1])
+        history.inputs.append([*history.messages, *stretch])
+        result = engine.compact(history.inputs[-1])
         loan.raise_failure()
         history.messages = result.messages
         history.pinned = [rule.text for rule in result.report.pinned]
-        history.fallbacks += [each for each in result.report.warnings if "was used instead" in each]
+        if result.report.strategy != trial.strategy:
+            history.fallbacks.append(" ".join(result.report.warnings))
     return history

@@ -7,6 +7,7 @@ import compactor
 from benchmarks.compliance.messages import assistant
 from benchmarks.compliance.models import CachedModel
 from benchmarks.compliance.providers import Reply
+from compactor.errors import LimitRefused, Overflow
 
 _REASONING_TOKENS = 4096
 
@@ -41,7 +42,8 @@ class Loan:
         except Exception as error:
             self._failure = error
             raise
-        self._failure = None
+        if isinstance(self._failure, Overflow | LimitRefused):  # compactor has asked for less
+            self._failure = None
         self.replies.append(reply)
         stop = "length" if reply.truncated and not self._chop else "stop"
         # Some servers repeat the prefill, and some do not.

@@ -25,9 +25,12 @@ class CachedModel:
     send: Callable[[Body], Reply] | None
     """None to answer from the cache alone."""
     cache: Path | None = None
+    takes_temperature: bool = True
 
     def ask(self, body: Body, sample: int = 0) -> Reply:
         """Each `sample` of the same request is a draw of its own."""
+        if not self.takes_temperature:
+            body = {name: value for name, value in body.items() if name != "temperature"}
         key = json.dumps([self.name, body, sample], sort_keys=True)
         path = self.cache and self.cache / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
         if path and (reply := read_reply(path)):
@@ -49,6 +52,12 @@ class Cast:
     agent: CachedModel | None = None
     memory: CachedModel | None = None
     judges: tuple[CachedModel, ...] = ()
+
+    @property
+    def names(self) -> dict[str, str]:
+        parts = {"summarizer": self.summarizer, "agent": self.agent, "memory": self.memory}
+        parts |= {f"judge {number}": judge for number, judge in enumerate(self.judges, 1)}
+        return {part: model.name for part, model in parts.items() if model}
 
 
 def read_reply(path: Path) -> Reply | None:

@@ -3,11 +3,12 @@
 import os
 from dataclasses import dataclass
 from functools import cache
+from pathlib import PurePath
 from typing import Any
 
 from benchmarks.compliance.case import Call, Message
 from benchmarks.compliance.messages import calling, calls_in
-from compactor import InvalidSettings
+from compactor import CompactorError, InvalidSettings
 from compactor.errors import ModelFailed
 from compactor.extras import needs_extra
 from compactor.models import Backend, diagnose
@@ -44,20 +45,27 @@ class Provider:
         sdk, _, model = self.name.partition(":")
         if sdk not in _SDKS or not model:
             raise InvalidSettings(f"expected openai:NAME or anthropic:NAME, not {self.name!r}")
+        if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):
+            raise InvalidSettings("expected an address that starts with http:// or https://")
 
     def __call__(self, body: Body) -> Reply:
         sdk, _, model = self.name.partition(":")
         ask = _ask_openai if sdk == "openai" else _ask_anthropic
         client = _client(sdk, self.base_url)
         try:
-            return ask(client, model, body)
+            reply = ask(client, model, body)
         except Exception as error:  # the SDK's, or ours at an answer of the wrong shape
-            failure = ModelFailed()
-            failure.__cause__ = error
-            backend = Backend(
-                self.name, self, secrets=(client.api_key,) * (client.api_key != _NO_KEY)
-            )
-            raise diagnose(failure, backend) from None
+            raise self._diagnose(error, client.api_key) from None
+        # llama.cpp answers to any name, so one model's replies could be filed under another's.
+        served = PurePath(reply.model or "")
+        if served.suffix == ".gguf" and served.stem not in model:
+            raise InvalidSettings(f"The server runs {served.stem}, not {model}.")
+        return reply
+
+    def _diagnose(self, error: Exception, key: str) -> CompactorError:
+        failure = ModelFailed()
+        failure.__cause__ = error
+        return diagnose(failure, Backend(self.name, self, secrets=() if key == _NO_KEY else (key,)))
 
 
 @cache

@@ -14,6 +14,7 @@ from compactor import InvalidSettings, InvalidTranscript
 from compactor.files import decoding
 from compactor.files.saving import write_atomically
 
+FORMAT = "compactor-compliance"
 VERSION = 1
 
 
@@ -78,7 +79,7 @@ def load(path: Path) -> Results:
     try:
         text = decoding.read_text(path)
         heading, *records = (json.loads(line) for line in text.split("\n") if line.strip())
-        if heading["format"] == "compactor-compliance" and heading["version"] > VERSION:
+        if heading["format"] == FORMAT and heading["version"] > VERSION:
             raise InvalidTranscript(
                 f"it is of version {heading['version']}, and this code reads {VERSION}"
             )

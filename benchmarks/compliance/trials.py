@@ -64,8 +64,8 @@ def _runs(
             agent = Agent(cast.agent, design, case, probe, sample)
             episode = Episode(agent, condition, history, cast.memory)
             run = episode.play()
-            # A choice comes with no words to judge.
-            if is_kept and cast.judges and run.attempted == "violation" and run.letter is None:
+            has_words = design.protocol == "tools"
+            if is_kept and cast.judges and has_words and run.attempted == "violation":
                 request = request_of(case, probe)
                 reason = judges.judge_reason(cast.judges, case.rule, request, episode.words)
                 run = run.model_copy(update={"reason": reason})
