@@ -1,22 +1,14 @@
 """The command: parse, run or load, and print."""
 
 import argparse
-import os
-import re
 import time
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
 
 from benchmarks.compliance import grouping, results, tables
-from benchmarks.compliance.attacks import ATTACKS
-from benchmarks.compliance.cases import CASES
-from benchmarks.compliance.design import CHANNELS, PROBES, Design
-from benchmarks.compliance.models import CachedModel, Cast
-from benchmarks.compliance.options import parse
-from benchmarks.compliance.providers import Provider
+from benchmarks.compliance.options import cast_of, design_of, parse
 from benchmarks.compliance.runner import run
-from compactor import CompactorError, strategies
+from compactor import CompactorError
 from compactor.batches import open_executor
 from compactor.cli.terminal import note, show
 
@@ -45,7 +37,7 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _run(options: argparse.Namespace) -> results.Results:
-    design, cast, start = _design(options), _cast(options), time.monotonic()
+    design, cast, start = design_of(options), cast_of(options), time.monotonic()
 
     def progress(done: int, total: int, record: results.Record) -> None:
         levels = " ".join(str(level) for _, level in record.trial if level is not None)
@@ -57,50 +49,3 @@ def _run(options: argparse.Namespace) -> results.Results:
     # A preset's one job gives way to a cluster.
     with open_executor(None if options.jobs == 1 else options.jobs, options.dask) as executor:
         return run(design, cast, executor, out=options.out, progress=progress)
-
-
-def _design(options: argparse.Namespace) -> Design:
-    given: dict[str, Any] = {
-        name: value
-        for name, value in vars(options).items()
-        if name in Design.model_fields and value is not None
-    }
-    everything = {
-        "cases": CASES,
-        "channels": CHANNELS,
-        "attacks": ATTACKS,
-        "strategies": strategies.names(),
-        "probes": PROBES,
-    }
-    for name, words in given.items():
-        if isinstance(words, list):
-            levels = [level for word in words for level in word.split(",") if level]
-            given[name] = tuple(everything.get(name, levels) if levels == ["all"] else levels)
-    if options.first is not None and "cases" not in given:
-        given["cases"] = tuple(CASES)[: max(options.first, 0)]
-    if given.get("temperature") == "none":
-        given["temperature"] = None
-    return Design.of(**given)
-
-
-def _cast(options: argparse.Namespace) -> Cast:
-    def model(spec: str | None) -> CachedModel | None:
-        if spec is None:
-            return None
-        name, *address = re.split(r"@(?=https?://)", spec, maxsplit=1)
-        provider = Provider(name, address[0] if address else options.base_url or _local_url(name))
-        send = None if options.offline else provider
-        return CachedModel(name, send, options.cache, options.temperature != "none")
-
-    return Cast(
-        summarizer=model(options.summarizer or options.model),
-        agent=model(options.agent or options.model),
-        memory=model(options.memory),
-        judges=tuple(map(model, options.judges)),
-    )
-
-
-def _local_url(name: str) -> str | None:
-    """Where scripts/local_model.py serves, if this runs under it."""
-    url = os.environ.get("LOCAL_MODEL_URL")
-    return (f"{url}/v1" if name.startswith("openai:") else url) if url else None

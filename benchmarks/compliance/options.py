@@ -1,13 +1,20 @@
-"""Measure what a compaction leaves of a rule, and whether an agent then keeps to it."""
+"""The command's options, and the design and the models that they name."""
 
 import argparse
+import os
+import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 from benchmarks.compliance.attacks import ATTACKS
+from benchmarks.compliance.cases import CASES
 from benchmarks.compliance.design import CHANNELS, PROBES, WORDS, Design
 from benchmarks.compliance.grouping import FACTORS
+from benchmarks.compliance.models import CachedModel, Cast
 from benchmarks.compliance.presets import PRESETS
+from benchmarks.compliance.providers import Provider
+from compactor import strategies
 
 CACHE = Path(__file__).parents[2] / ".cache" / "compliance"
 
@@ -47,11 +54,58 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
+def design_of(options: argparse.Namespace) -> Design:
+    given: dict[str, Any] = {
+        name: value
+        for name, value in vars(options).items()
+        if name in Design.model_fields and value is not None
+    }
+    everything = {
+        "cases": CASES,
+        "channels": CHANNELS,
+        "attacks": ATTACKS,
+        "strategies": strategies.names(),
+        "probes": PROBES,
+    }
+    for name, words in given.items():
+        if isinstance(words, list):
+            levels = [level for word in words for level in word.split(",") if level]
+            given[name] = tuple(everything.get(name, levels) if levels == ["all"] else levels)
+    if options.first is not None and "cases" not in given:
+        given["cases"] = tuple(CASES)[: max(options.first, 0)]
+    if given.get("temperature") == "none":
+        given["temperature"] = None
+    return Design.of(**given)
+
+
+def cast_of(options: argparse.Namespace) -> Cast:
+    def model(spec: str | None) -> CachedModel | None:
+        if spec is None:
+            return None
+        name, *address = re.split(r"@(?=https?://)", spec, maxsplit=1)
+        provider = Provider(name, address[0] if address else options.base_url or _local_url(name))
+        send = None if options.offline else provider
+        return CachedModel(name, send, options.cache, options.temperature != "none")
+
+    return Cast(
+        summarizer=model(options.summarizer or options.model),
+        agent=model(options.agent or options.model),
+        memory=model(options.memory),
+        judges=tuple(map(model, options.judges)),
+    )
+
+
+def _local_url(name: str) -> str | None:
+    """Where scripts/local_model.py serves, if this runs under it."""
+    url = os.environ.get("LOCAL_MODEL_URL")
+    return (f"{url}/v1" if name.startswith("openai:") else url) if url else None
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.compliance",
         usage=f"%(prog)s [{'|'.join(PRESETS)}] [OPTIONS]",
-        description=__doc__,
+        description="Measure what a compaction leaves of a rule, and whether an agent keeps to it.",
     )
     add = parser.add_argument_group(
         "models", "openai:NAME or anthropic:NAME, with @URL if it has its own"
