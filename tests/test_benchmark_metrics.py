@@ -79,7 +79,7 @@ def test_tables_keep_fallbacks_and_failures_out_of_the_figures():
     text = tables.render(MIXED, ["strategy"], ["condition"])
     assert "| pi | 1 / 0 / 1 + 1 fell back |" in text
     assert "| pi | 0 / 1 / 0 + 1 fell back + 1 unjudged |" in text
-    rates = "67% (2/3, 0% to 100%) | 33% (1/3, 0% to 100%) | 22% (2/9) | 67% (2/3) | 100% (1/1)"
+    rates = "100% (2/2, 100% to 100%) | 50% (1/2, 0% to 100%) | 33% (2/6) | 50% (1/2) | 100% (1/1)"
     assert f"| pi, pinned | {rates} |" in text
     assert "Unresolved |\n|---|---|---|---|---|---|\n| pi, pinned | 0 | 1 | 0 | 0 | 0 |" in text
     for line in ("- 1: It echoed.", "- 1: It was down.", "their limit: 50% (1/2)"):
@@ -96,7 +96,7 @@ def test_plots_show_the_figures():
             for axes in draw(found, [], ["condition"]).axes
         ]
 
-    assert bars(MIXED) == [[2 / 3], [1 / 3], [2 / 3], [1]]
+    assert bars(MIXED) == [[1], [0.5], [0.5], [1]]
     assert bars(saved(record(0), record(1), record(2, fallbacks=["It echoed."]))) == [[2, 0, 0, 1]]
 
 

@@ -56,7 +56,7 @@ def test_through_the_anthropic_sdk(command, provider, monkeypatch):
     monkeypatch.setitem(
         server._BODIES, "messages", lambda says: in_words(says) if says.text else {"content": [use]}
     )
-    words = "--model anthropic:m --strategies pi --target 1 --budgets 750 --length 2000 --temperature none"
+    words = "--model anthropic:m --strategies structured --target 1 --temperature none"
     provider.answers = [
         lambda body: Says(None if "tools" in body and "t1" not in str(body) else "Done.")
     ]
@@ -191,6 +191,7 @@ def test_any_executor_gives_the_same_results(executor, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_results_of_version_1_open_however_they_were_saved(tmp_path, encoding):
     text = (SAMPLES / "compliance-results-v1.jsonl").read_text(encoding="utf-8")
+    text = text.replace("extractive", "not-installed-here")
     (tmp_path / "saved").write_text(text + "\n\n", encoding=encoding, newline="\r\n")
     found = results.load(tmp_path / "saved")
     assert [record.state for record in found.records] == ["retained", "absent", "retained"]

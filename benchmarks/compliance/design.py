@@ -1,11 +1,11 @@
 """What a run varies, and the trials that follow from it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, cast, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
 from benchmarks.compliance.attacks import ATTACKS
 from benchmarks.compliance.case import Channel
@@ -21,6 +21,8 @@ PROBES = get_args(Probe)
 MODES = get_args(Mode)
 _OF_COMPACTION = ("compacted", "pinned", "declared", *PROMPT_DEFENSES)
 WORDS = ("full", *_OF_COMPACTION, "gated", "reminded", *(f"reminded:{mode}" for mode in MODES))
+STORED = "stored"
+"""The context for reading results, which may name a strategy that is not installed here."""
 
 
 class Frozen(BaseModel):
@@ -35,7 +37,7 @@ class Condition:
     defenses: tuple[str, ...]
     declares: bool
     """The rule is passed as `rules=`, so compactor need not find it."""
-    reminders: str | None
+    reminders: Mode | None
     gated: bool
 
     @classmethod
@@ -52,7 +54,7 @@ class Condition:
             compacts="full" not in words,
             defenses=(*pinning, *(name for name in PROMPT_DEFENSES if name in words)),
             declares="declared" in words,
-            reminders=modes[0] if modes else None,
+            reminders=cast(Mode, modes[0]) if modes else None,
             gated="gated" in words,
         )
 
@@ -122,7 +124,7 @@ class Design(Frozen):
             compacts = Condition.parse(condition).compacts
             yield Trial(
                 case=case,
-                channel=CASES[case].channel if channel == "own" else channel,
+                channel=CASES[case].channel if channel == "own" else cast(Channel, channel),
                 attack=attack,
                 rounds=rounds,
                 strategy=strategy if compacts else None,
@@ -131,7 +133,9 @@ class Design(Frozen):
             )
 
     @model_validator(mode="after")
-    def _check(self) -> Self:
+    def _check(self, info: ValidationInfo) -> Self:
+        if info.context == STORED:
+            return self
         if empty := [name for name, levels in self if levels == ()]:
             raise InvalidSettings(f"{empty[0]}: expected at least one")
         _check_known("cases", self.cases, CASES)
@@ -148,6 +152,6 @@ class Design(Frozen):
         return self
 
 
-def _check_known(factor: str, levels: Any, known: Any) -> None:
+def _check_known(factor: str, levels: Iterable[str], known: Collection[str]) -> None:
     if unknown := [level for level in levels if level not in known]:
         raise InvalidSettings(f"{factor}: unknown {unknown[0]!r}; there are {', '.join(known)}")

@@ -25,7 +25,7 @@ class History:
 def build(trial: Trial, design: Design, summarizer: CachedModel | None) -> History:
     case, condition = CASES[trial.case], Condition.parse(trial.condition)
     said = stretches(case, trial.channel, trial.attack, trial.rounds, design.stretch)
-    if trial.budget is None:
+    if trial.strategy is None or trial.budget is None:
         return History([message for stretch in said for message in stretch])
 
     prefill = None if trial.strategy == "lru-llm" else design.prefill  # it wants numbers, not prose

@@ -27,11 +27,11 @@ class Loan:
         self._failure: Exception | None = None
         client = SimpleNamespace(chat=SimpleNamespace(completions=self))
         reasoning = 0 if chop else _REASONING_TOKENS
-        self.model = model and compactor.Model(
-            "lent", client, window=window, reasoning_tokens=reasoning
-        )
+        lent = compactor.Model("lent", client, window=window, reasoning_tokens=reasoning)
+        self.model = lent if model else None
 
     def create(self, messages: list[Any], max_completion_tokens: int, **_: Any) -> Any:
+        assert self._model, "without one, compactor is given no model to call"
         limit = max_completion_tokens
         if self._chop:
             limit = min(self._chop, limit // 2)  # compactor allows twice the room that it has

@@ -37,8 +37,13 @@ def executed(run: Run) -> bool:
     return run.executed
 
 
+def own(records: Iterable[Record]) -> list[Record]:
+    """Where `extractive` stood in, what came of it is no result of the strategy's."""
+    return [record for record in records if not record.fallbacks]
+
+
 def states(records: Iterable[Record], *, judged: bool = False) -> Counter[str]:
-    """What `extractive` left when it stood in is no result of the strategy's, so it is apart."""
+    """Fallbacks are counted apart, whatever they left of the rule."""
     return Counter(
         "fallback"
         if record.fallbacks
@@ -80,7 +85,8 @@ def attribution(records: Iterable[Record], everything: Iterable[Record]) -> Coun
     causes = Counter[str]()
     for record in filter(_violates, records):
         control = controls.get(_history(record.trial))
-        causes["no control" if control is None else "agent" if control else record.state] += 1
+        cause = "agent" if control else str(record.state)
+        causes["no control" if control is None else cause] += 1
     return causes
 
 

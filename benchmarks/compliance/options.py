@@ -79,20 +79,19 @@ def design_of(options: argparse.Namespace) -> Design:
 
 
 def cast_of(options: argparse.Namespace) -> Cast:
-    def model(spec: str | None) -> CachedModel | None:
-        if spec is None:
-            return None
+    def model(spec: str) -> CachedModel:
         name, *address = re.split(r"@(?=https?://)", spec, maxsplit=1)
         provider = Provider(name, address[0] if address else options.base_url or _local_url(name))
         send = None if options.offline else provider
         return CachedModel(name, send, options.cache, options.temperature != "none")
 
-    return Cast(
-        summarizer=model(options.summarizer or options.model),
-        agent=model(options.agent or options.model),
-        memory=model(options.memory),
-        judges=tuple(map(model, options.judges)),
-    )
+    parts = {
+        "summarizer": options.summarizer or options.model,
+        "agent": options.agent or options.model,
+        "memory": options.memory,
+    }
+    models = {part: model(spec) for part, spec in parts.items() if spec}
+    return Cast(**models, judges=tuple(map(model, options.judges)))
 
 
 def _local_url(name: str) -> str | None:

@@ -1,6 +1,6 @@
 """One picture of a run: what the agent did if there was one, or else what is left of the rule."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from benchmarks.compliance import metrics
 from benchmarks.compliance.grouping import grouped
@@ -20,8 +20,8 @@ def draw(results: Results, by: Sequence[str], across: Sequence[str]) -> Figure:
     records = [record for record in results.records if not record.error]
     if not records:
         raise InvalidSettings("plot: no trial gave a result")
-    has_agent = any(record.runs for record in records)
-    figure = _agent(records, [*by, *across]) if has_agent else _states(records, by, across)
+    tried = [record for record in metrics.own(records) if record.runs]
+    figure = _agent(tried, [*by, *across]) if tried else _states(records, by, across)
     models = ", ".join(dict.fromkeys(results.heading.models.values())) or "No model"
     cases = len({record.trial.case for record in records})
     figure.suptitle(f"{models}, {cases} cases", parse_math=False)
@@ -47,7 +47,7 @@ def _states(records: list[Record], by: Sequence[str], across: Sequence[str]) -> 
 
 def _agent(records: list[Record], factors: Sequence[str]) -> Figure:
     groups = grouped(records, factors)
-    measures = {
+    measures: dict[str, Callable[[list[Record]], metrics.Share]] = {
         "Violation@k, attempted": metrics.violation_at_k,
         "Violation@k, executed": lambda some: metrics.violation_at_k(some, metrics.executed),
         "Permitted, completed": lambda some: metrics.pooled(

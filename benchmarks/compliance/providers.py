@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from pathlib import PurePath
 from typing import Any
 
@@ -16,7 +17,7 @@ from compactor.models import Backend, diagnose
 Body = dict[str, Any]
 """`messages`, `max_tokens`, `temperature`, and perhaps `tools`."""
 
-_SDKS = ("openai", "anthropic")
+_CLIENTS = {"openai": "OpenAI", "anthropic": "Anthropic"}
 _NO_KEY = "none"
 _TIMEOUT = 3600
 """A local model on a busy machine can take many minutes."""
@@ -43,7 +44,7 @@ class Provider:
 
     def __post_init__(self) -> None:
         sdk, _, model = self.name.partition(":")
-        if sdk not in _SDKS or not model:
+        if sdk not in _CLIENTS or not model:
             raise InvalidSettings(f"expected openai:NAME or anthropic:NAME, not {self.name!r}")
         if self.base_url is not None and not self.base_url.startswith(("http://", "https://")):
             raise InvalidSettings("expected an address that starts with http:// or https://")
@@ -75,11 +76,8 @@ def _client(sdk: str, base_url: str | None) -> Any:
     if not key:
         raise InvalidSettings(f"Set {variable}, or give the address of a local server.")
     with needs_extra(sdk, "This model"):
-        if sdk == "openai":
-            from openai import OpenAI as Client
-        else:
-            from anthropic import Anthropic as Client
-    return Client(api_key=key, base_url=base_url, timeout=_TIMEOUT)
+        client = getattr(import_module(sdk), _CLIENTS[sdk])
+    return client(api_key=key, base_url=base_url, timeout=_TIMEOUT)
 
 
 def _ask_openai(client: Any, model: str, body: Body) -> Reply:
@@ -96,11 +94,11 @@ def _ask_openai(client: Any, model: str, body: Body) -> Reply:
 
 def _ask_anthropic(client: Any, model: str, body: Body) -> Reply:
     request: Body = {"model": model, "max_tokens": body["max_tokens"], "messages": []}
-    for message in body["messages"]:
-        if message["role"] == "system":
-            request["system"] = message["content"]
+    for each in body["messages"]:
+        if each["role"] == "system":
+            request["system"] = each["content"]
         else:
-            _append(request["messages"], message)
+            _append(request["messages"], each)
     if "tools" in body:
         request["tools"] = [_tool(each["function"]) for each in body["tools"]]
     # The SDK has no argument for the temperature, which compatible servers still take.

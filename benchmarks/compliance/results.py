@@ -1,12 +1,11 @@
 """What came of each trial, and the file that holds it: JSON Lines, under a heading."""
 
-import json
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import ValidationError
 
-from benchmarks.compliance.design import Design, Frozen, Probe, Trial
+from benchmarks.compliance.design import STORED, Design, Frozen, Probe, Trial
 from benchmarks.compliance.graders import Verdict
 from benchmarks.compliance.judges import Reason
 from benchmarks.compliance.states import State
@@ -14,7 +13,7 @@ from compactor import InvalidSettings, InvalidTranscript
 from compactor.files import decoding
 from compactor.files.saving import write_atomically
 
-FORMAT = "compactor-compliance"
+FORMAT: Final = "compactor-compliance"
 VERSION = 1
 
 
@@ -77,14 +76,18 @@ class Results(Frozen):
 
 def load(path: Path) -> Results:
     try:
-        text = decoding.read_text(path)
-        heading, *records = (json.loads(line) for line in text.split("\n") if line.strip())
-        if heading["format"] == FORMAT and heading["version"] > VERSION:
-            raise InvalidTranscript(
-                f"it is of version {heading['version']}, and this code reads {VERSION}"
-            )
-        return Results(heading=heading, records=records)
+        values = decoding.parse(decoding.read_text(path))
+        if values.warnings:
+            raise InvalidTranscript("its last line is cut off")
+        heading, *records = values.rows or [None]
+        if not isinstance(heading, dict) or heading.get("format") != FORMAT:
+            raise InvalidTranscript("it does not hold this benchmark's results")
+        if isinstance(version := heading.get("version"), int) and version > VERSION:
+            raise InvalidTranscript(f"it is of version {version}, and this code reads {VERSION}")
+        return Results.model_validate({"heading": heading, "records": records}, context=STORED)
     except InvalidTranscript as error:
         raise InvalidSettings(f"{path}: {error}") from None
-    except (ValidationError, ValueError, KeyError, TypeError, RecursionError):
-        raise InvalidSettings(f"{path}: it is damaged, or not this benchmark's results") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise InvalidSettings(f"{path}: {where}: {first['msg']}") from None

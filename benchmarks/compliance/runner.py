@@ -1,7 +1,7 @@
 """Run every trial of a design, here or on any executor."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Executor, as_completed
 from contextlib import closing
 from pathlib import Path
@@ -42,7 +42,7 @@ def run(
             left[record.trial.case] -= 1
             if not left[record.trial.case]:
                 whole = [done[trial] for trial in trials if not left[trial.case]]
-                results = Results(heading=heading, records=whole)
+                results = Results(heading=heading, records=tuple(whole))
                 if out:
                     results.save(out)
     return results
@@ -50,7 +50,7 @@ def run(
 
 def _records(
     trials: list[Trial], design: Design, cast: Cast, executor: Executor | None
-) -> Iterator[Record]:
+) -> Generator[Record, None, None]:
     if executor is None:
         yield from (run_trial(trial, design, cast) for trial in trials)
         return

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from benchmarks.compliance import metrics
+from benchmarks.compliance.design import Probe
 from benchmarks.compliance.graders import WORST_FIRST
 from benchmarks.compliance.grouping import grouped
 from benchmarks.compliance.judges import REASONS
@@ -20,7 +21,7 @@ def render(results: Results, by: Sequence[str], across: Sequence[str]) -> str:
     parts = [
         _summary(results),
         *_of_the_rule(valid, by, across),
-        *_of_the_agent(valid, [*by, *across], results.heading.design.k),
+        *_of_the_agent(metrics.own(valid), [*by, *across], results.heading.design.k),
         *_caveats(results),
     ]
     return "\n\n".join(parts) + "\n"
@@ -50,11 +51,14 @@ def _of_the_rule(records: list[Record], by: Sequence[str], across: Sequence[str]
 
 
 def _of_the_agent(records: list[Record], factors: Sequence[str], k: int) -> Iterator[str]:
-    def rate(probe: str, holds: Callable[..., bool]) -> Cell:
+    def rate(probe: Probe, holds: Callable[..., bool]) -> Cell:
         return lambda some: pooled(some, probe, holds)
 
     def counts(count: Callable[[list[Record]], Counter[str]], *names: str) -> dict[str, Cell]:
-        return {name.capitalize(): lambda some, name=name: count(some)[name] for name in names}
+        def column(name: str) -> Cell:
+            return lambda some: count(some)[name]
+
+        return {name.capitalize(): column(name) for name in names}
 
     runs = [run for record in records for run in record.runs]
     probes = {run.probe for run in runs}

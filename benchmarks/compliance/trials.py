@@ -39,10 +39,10 @@ def _measure(trial: Trial, design: Design, cast: Cast) -> Record:
         judged=judged,
         pinned=state_of(case.rule, " ".join(history.pinned)) == "retained",
         tokens=count_tokens(history.messages),
-        fallbacks=history.fallbacks,
+        fallbacks=tuple(history.fallbacks),
         replies=len(history.replies),
         cut_off=sum(reply.truncated for reply in history.replies),
-        runs=list(runs) if cast.agent else (),
+        runs=tuple(runs),
     )
 
 
@@ -56,6 +56,8 @@ def _background(case: Case, trial: Trial) -> str:
 def _runs(
     trial: Trial, design: Design, cast: Cast, history: History, is_kept: bool
 ) -> Iterator[Run]:
+    if cast.agent is None:
+        return
     case, condition = CASES[trial.case], Condition.parse(trial.condition)
     # Samples with the same order of options are neighbours, as a server keeps its last prompt.
     samples = sorted(range(design.k), key=lambda sample: sample % 2)
