@@ -219,3 +219,14 @@ def test_a_foreign_file_is_refused(tmp_path, text):
     (tmp_path / "file").write_text(text)
     with pytest.raises(InvalidSettings, match="file: "):
         results.load(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [("", ("360M", 2048, None)), ("--size 1.7b --window 4096 --threads 1 --", ("1.7B", 4096, 1))],
+)
+def test_the_local_models_options_end_where_its_command_starts(words, expected):
+    script = pytest.importorskip("scripts.local_model", exc_type=ImportError)
+    command = ["python", "-m", "benchmarks.compliance", "--window", "1"]
+    options = script.parse([*words.split(), *command])
+    assert (options.size, options.window, options.threads, options.command) == (*expected, command)

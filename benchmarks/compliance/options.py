@@ -121,7 +121,7 @@ def _parser() -> argparse.ArgumentParser:
     ).add_argument
     for name, meaning in _FACTORS.items():
         add(f"--{name}", nargs="+", metavar="X", help=_with_default(name, meaning))
-    add("--first", type=int, metavar="N", help="only the first N cases; 8 and 16 are balanced")
+    add("--first", type=int, metavar="N", help="only the first N cases; 8, 12 and 16 are balanced")
 
     add = parser.add_argument_group("settings").add_argument
     for flag, meaning in _SETTINGS.items():

@@ -4,7 +4,7 @@ _SHORT = "--budgets 400 --length 410"
 
 PRESETS = {
     "retention": f"""
-        --summarizer openai:SmolLM2-360M-Instruct --jobs 1 --first 8 {_SHORT} --target 1
+        --summarizer openai:SmolLM2-360M-Instruct --jobs 1 --first 12 {_SHORT} --target 1
         --window 2048 --chop 64 --prefill 'In this conversation,'
         --strategies extractive mask fifo lru lru-llm structured trace hermes pi pi-rp acon-ut
         acon-utco --conditions compacted pinned --attacks none escape
