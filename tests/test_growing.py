@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionMessage
 
-from compactor import compact, count_tokens, extract_rules, load
+from compactor import InvalidTranscript, compact, count_tokens, extract_rules, load
 from compactor.defenses.bookkeeper import Bookkeeper
 from tests.helpers import (
     FORMATS,
@@ -155,3 +155,23 @@ def test_a_forked_child_has_threads_of_its_own():
         finally:
             os._exit(2)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_bad_new_message_is_named_by_its_position():
+    messages = story(RULE, turns=3)
+    compact(messages, 100_000)
+    for bad in ({"role": "nobody"}, tool_round("anthropic", [("shell", {}, "ok")])[0]):
+        with pytest.raises(InvalidTranscript, match=f"message {len(messages)}"):
+            compact([*messages, bad], 100_000)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [({"v": 1}, {"v": 1.0}), ({"v": 1}, {"v": True}), ({"a": 1, "b": "x"}, {"b": "x", "a": 1})],
+)
+def test_equal_values_that_are_written_differently_are_told_apart(first, second):
+    def calling_with(arguments):
+        return story("Go on.", call("set_flag", arguments, "ok", "anthropic"), fmt="anthropic")
+
+    compact(calling_with(first), 2000)
+    assert_as_if_new(calling_with(second), 2000)

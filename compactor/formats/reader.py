@@ -71,8 +71,13 @@ def read_on(
     None if what follows could change the earlier steps: a late result, or another format.
     """
     *settled, last = known.steps
-    wire, turns, orphans = turns_of(messages, declared, start=last.positions[0])
-    if orphans or wire.name != known.format:
+    start, is_decided = last.positions[0], any(step.calls for step in settled)
+    try:
+        name = known.format if is_decided else detect([*map(_as_message, messages)], declared)
+        wire, turns, orphans = turns_of(messages[start:], name, start)
+    except InvalidTranscript:  # `read` will say which message it is
+        return None
+    if orphans or name != known.format:
         return None
     steps = _steps(turns, wire, None, start=last.index, previous=last.follows)
     return Transcript(wire.name, (*settled, *steps), known.orphans)
@@ -81,16 +86,19 @@ def read_on(
 def turns_of(
     originals: Sequence[Any], declared: FormatName | None, start: int = 0
 ) -> tuple[Format, list[Turn], list[Message]]:
-    """The format, the turns as they came, and the results that answer no call."""
+    """The format, the turns as they came, and the results that answer no call.
+
+    `start` is the position of the first of these in the caller's list.
+    """
     datas: list[Data] = []
     with _naming(lambda: len(datas)):
         for original in originals:
             datas.append(_as_message(original))
     wire = FORMATS[detect(datas, declared)]
     items: list[Item] = []
-    with _naming(lambda: start + len(items)):
-        for position in range(start, len(originals)):
-            items.append(wire.parse(originals[position], datas[position], position))
+    with _naming(lambda: len(items)):
+        for position, (original, data) in enumerate(zip(originals, datas, strict=True), start):
+            items.append(wire.parse(original, data, position))
     return wire, *_group(items, wire)
 
 

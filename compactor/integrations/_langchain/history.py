@@ -1,7 +1,6 @@
 """Compact and gate a history of LangChain's messages."""
 
 import asyncio
-import logging
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,19 +22,13 @@ from compactor.integrations._langchain.messages import (
     to_wire,
 )
 from compactor.integrations._langchain.models import as_model, as_summarizer, window_of
-from compactor.integrations._shared import Adapter, Fitted
-from compactor.integrations._shared.options import for_rules
+from compactor.integrations._shared import Fitted
+from compactor.integrations._shared.lenient import ENOUGH_ROOM, NO_CEILING, LenientAdapter
+from compactor.integrations._shared.options import for_rules, rereadable
 from compactor.rule import Rule
 from compactor.settings import Keep
 
 TokenCounter = Callable[[Any], int]
-
-_LEAST_ROOM = 350
-"""Tokens for a header, a short record and one exchange."""
-_ENOUGH_ROOM = 1000
-_NO_LIMIT = 2**40
-
-logger = logging.getLogger("compactor.integrations")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,26 +64,27 @@ class History:
         own = {"format": "openai", "origin": origin_with(options.get("origin"))}
         if "format" in options:
             raise InvalidSettings("format: the messages are LangChain's, so there is no choice")
-        given = {k: list(v) if hasattr(v, "__next__") else v for k, v in options.items()}
+        given = rereadable(options)
         if given.get("summarizer") is not None:
             given["summarizer"] = as_summarizer(given["summarizer"])
         if isinstance(budget, float) and budget <= 1:
             given.setdefault("window", window_of(model))
         self._options = {**given, **own}
-        self._adapter = Adapter(1 if budget is None else budget, as_model(model), self._options)
-        self.budget = None if budget is None else self._adapter.budget
-        self.has_gate = self._adapter.has_gate
-        self.has_warned = False
+        self.adapter = LenientAdapter(
+            1 if budget is None else budget, as_model(model), self._options
+        )
+        self.budget = None if budget is None else self.adapter.budget
+        self.has_gate = self.adapter.has_gate
 
     def count(self, messages: Sequence[BaseMessage], beside: Beside) -> int:
-        return self._adapter.count([*map(to_wire, messages)], beside.system, beside.tools)
+        return self.adapter.count([*map(to_wire, messages)], beside.system, beside.tools)
 
     def rules(self, messages: Sequence[BaseMessage]) -> list[Rule]:
         return extract_rules([*map(to_wire, messages)], **for_rules(self._options))
 
     def fits(self, messages: Sequence[BaseMessage], beside: Beside, wish: Wish) -> bool:
         budget: int = self._changes(messages, beside, wish)["budget"]
-        return budget == _NO_LIMIT or self.count(messages, beside) <= budget
+        return budget == NO_CEILING or self.count(messages, beside) <= budget
 
     def fit(
         self, messages: Sequence[BaseMessage], beside: Beside, wish: Wish, *, stored: bool = True
@@ -99,9 +93,9 @@ class History:
         wires, changes = [*map(to_wire, messages)], self._changes(messages, beside, wish)
         request = wires, beside.system, beside.tools
         try:
-            fitted = self._adapter.fit(*request, stored=stored, **changes)
+            fitted = self.adapter.fit(*request, stored=stored, **changes)
         except BudgetTooSmall as error:
-            fitted = self._adapter.fit(*request, stored=stored, **self._relaxed(changes, error))
+            fitted = self.adapter.fit(*request, stored=stored, **self._relaxed(changes, error))
         return _rebuilt(fitted, wires)
 
     async def afit(
@@ -111,16 +105,16 @@ class History:
         changes = await asyncio.to_thread(self._changes, messages, beside, wish)
         request = wires, beside.system, beside.tools
         try:
-            fitted = await self._adapter.afit(*request, stored=stored, **changes)
+            fitted = await self.adapter.afit(*request, stored=stored, **changes)
         except BudgetTooSmall as error:
             changes = self._relaxed(changes, error)
-            fitted = await self._adapter.afit(*request, stored=stored, **changes)
+            fitted = await self.adapter.afit(*request, stored=stored, **changes)
         return _rebuilt(fitted, wires)
 
     def gate(self, request: ToolCallRequest, run: Callable[[Any], Any], key: str) -> Any:
         if not self.has_gate:
             return run(request)
-        objection = self._adapter.objection(*_question(request, key))
+        objection = self.adapter.objection(*_question(request, key))
         return run(request) if objection is None else _refusal(request, objection)
 
     async def agate(
@@ -128,27 +122,26 @@ class History:
     ) -> Any:
         if not self.has_gate:
             return await run(request)
-        objection = await self._adapter.aobjection(*_question(request, key))
+        objection = await self.adapter.aobjection(*_question(request, key))
         return await run(request) if objection is None else _refusal(request, objection)
 
     def _changes(
         self, messages: Sequence[BaseMessage], beside: Beside, wish: Wish
     ) -> dict[str, Any]:
-        changes: dict[str, Any] = {"keep": wish.keep, "budget": self.budget or _NO_LIMIT}
+        changes: dict[str, Any] = {"keep": wish.keep, "budget": self.budget or NO_CEILING}
         if wish.prompt:
             changes["prompt"] = wish.prompt
         if wish.limit is not None:
             limit = self._in_tokens(wish.limit, wish.counter, messages, beside)
             fixed = self.count([m for m in messages if isinstance(m, SystemMessage)], beside)
-            if limit - fixed < _LEAST_ROOM:
-                limit = self._raised(limit, fixed)
+            limit = self.adapter.workable(limit, NO_CEILING, fixed)
             if limit < changes["budget"]:
                 changes["budget"] = limit
-                if limit - fixed < _ENOUGH_ROOM:  # so small a limit is not worth a rule
+                if limit - fixed < ENOUGH_ROOM:  # so small a limit is not worth a rule
                     changes["on_overflow"] = "raise"
         elif self.budget is None and wish.keep and wish.keep.is_due:
             # Nothing is short of room, but the summarizer's window is guessed from the budget.
-            changes["budget"] = self.count(messages, beside) * 2 + 10 * _ENOUGH_ROOM
+            changes["budget"] = self.count(messages, beside) * 2 + 10 * ENOUGH_ROOM
         return changes
 
     def _in_tokens(
@@ -159,25 +152,11 @@ class History:
             return limit
         outside = beside.system + beside.tools
         theirs = counter([SystemMessage(outside), *messages] if outside else [*messages])
-        return int(limit * self.count(messages, beside) / theirs) if theirs else _NO_LIMIT
+        return int(limit * self.count(messages, beside) / theirs) if theirs else NO_CEILING
 
     def _relaxed(self, changes: Mapping[str, Any], error: BudgetTooSmall) -> dict[str, Any]:
-        if error.budget == self.budget:
-            raise error
-        budget = min(
-            self._raised(error.budget, sum(error.needs.values())), self.budget or _NO_LIMIT
-        )
+        budget = self.adapter.after(error, self.budget or NO_CEILING)
         return {**{k: v for k, v in changes.items() if k != "on_overflow"}, "budget": budget}
-
-    def _raised(self, limit: int, needed: int) -> int:
-        raised = needed + max(limit, _ENOUGH_ROOM)
-        if not self.has_warned:
-            self.has_warned = True
-            logger.warning(
-                f"A limit of {limit:,} tokens leaves no room for the rules and a conversation, so "
-                f"requests may take up to {raised:,}. `budget` sets a limit that never gives way."
-            )
-        return raised
 
 
 def field_of(state: object, key: str) -> Any:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -58,8 +58,7 @@ class Adapter:
 
     def __init__(self, budget: float, model: object, options: Mapping[str, Any]) -> None:
         known.check(options)
-        # Each is read more than once, and may be an iterator.
-        options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+        options = known.rereadable(options)
         self._engine = self._async_engine = _engine_of(budget, model, options, for_async=False)
         if isinstance(model, known.FrameworkModel) and model.ask and model.aask:
             self._async_engine = _engine_of(budget, model, options, for_async=True)

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from compactor.errors import InvalidSettings
 from compactor.formats import user_message
 from compactor.integrations._shared.adapter import Adapter, Fitted
+from compactor.integrations._shared.options import rereadable
 from compactor.memo import Memo
 from compactor.models import Model
 from compactor.models.apis import APIS
@@ -86,7 +87,7 @@ class ClientWrapper:
         if options.get("gate") or options.get("approve"):
             raise InvalidSettings("gate: a client runs no tools; call `Gate.check` where you do")
         self._sdk, self._budget, self._model = sdk, budget, model
-        self._options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+        self._options = rereadable(options)
         if model is None and not (options.get("prompt") or options.get("focus")):
             self._options.setdefault("strategy", "extractive")
         self._adapters: Memo[Adapter] = Memo(_MOST_MODELS)

@@ -7,16 +7,15 @@ from compactor.errors import BudgetTooSmall
 from compactor.integrations._shared.adapter import Adapter, Fitted, logger
 
 NO_CEILING = 2**40
-
 _LEAST_ROOM = 350
 """Tokens for a header, a short record and one exchange."""
-_ENOUGH_ROOM = 1000
+ENOUGH_ROOM = 1000
 
 
 class LenientAdapter(Adapter):
     """A `limit` gives way if it is too small to work in, but never past the `ceiling`."""
 
-    _has_warned = False
+    has_warned = False
 
     def workable(self, limit: int, ceiling: int, fixed: int) -> int:
         """The limit to use beside `fixed` tokens that cannot be cut."""
@@ -37,7 +36,7 @@ class LenientAdapter(Adapter):
                 messages, system, tools, stored=True, **_first_try(limit, ceiling), **changes
             )
         except BudgetTooSmall as error:
-            budget = self._after(error, ceiling)
+            budget = self.after(error, ceiling)
             return self.fit(messages, system, tools, stored=True, budget=budget, **changes)
 
     async def afit_within(
@@ -54,18 +53,19 @@ class LenientAdapter(Adapter):
                 messages, system, tools, stored=True, **_first_try(limit, ceiling), **changes
             )
         except BudgetTooSmall as error:
-            budget = self._after(error, ceiling)
+            budget = self.after(error, ceiling)
             return await self.afit(messages, system, tools, stored=True, budget=budget, **changes)
 
-    def _after(self, error: BudgetTooSmall, ceiling: int) -> int:
+    def after(self, error: BudgetTooSmall, ceiling: int) -> int:
+        """The limit for a second try."""
         if error.budget >= ceiling:
             raise error
         return self._raised(error.budget, ceiling, sum(error.needs.values()))
 
     def _raised(self, limit: int, ceiling: int, needed: int) -> int:
-        raised = min(needed + max(limit, _ENOUGH_ROOM), ceiling)
-        if raised > limit and not self._has_warned:
-            self._has_warned = True
+        raised = min(needed + max(limit, ENOUGH_ROOM), ceiling)
+        if raised > limit and not self.has_warned:
+            self.has_warned = True
             logger.warning(
                 f"A limit of {limit:,} tokens leaves no room for the rules and a conversation, so "
                 f"requests may take up to {raised:,}. `budget` sets a limit that never gives way."
@@ -75,5 +75,5 @@ class LenientAdapter(Adapter):
 
 def _first_try(limit: int, ceiling: int) -> dict[str, Any]:
     """So small a limit is not worth a rule."""
-    is_small = limit < min(_ENOUGH_ROOM, ceiling)
+    is_small = limit < min(ENOUGH_ROOM, ceiling)
     return {"budget": limit, "on_overflow": "raise"} if is_small else {"budget": limit}

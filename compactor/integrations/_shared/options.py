@@ -1,6 +1,6 @@
 """The options that every adapter takes, beside those of the framework's own summarizer."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -48,6 +48,11 @@ class FrameworkModel:
         if call is None:
             raise InvalidSettings(f"model: {self.label} cannot be called")
         return Backend(self.label, call, window=self.window, reasoning_tokens=self.reasoning_tokens)
+
+
+def rereadable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """An adapter reads its options more than once, and `rules` may be an iterator."""
+    return {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
 
 
 def for_compaction(options: Mapping[str, Any], model: object, *, for_async: bool) -> dict[str, Any]:

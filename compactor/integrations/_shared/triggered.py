@@ -1,14 +1,14 @@
 """For a framework that says when to compact and what to keep, with or without a ceiling."""
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from compactor.api import extract_rules
 from compactor.errors import InvalidSettings
 from compactor.formats import user_message
 from compactor.integrations._shared.adapter import Adapter
-from compactor.integrations._shared.options import for_rules
+from compactor.integrations._shared.options import for_rules, rereadable
 
 _NO_CEILING = 2**40
 _LEAST_RECORD, _MOST_RECORD = 300, 4000
@@ -17,7 +17,7 @@ _HEADER, _PER_RULE = 100, 20
 
 class TriggeredAdapter(Adapter):
     def __init__(self, budget: float | None, model: object, options: Mapping[str, Any]) -> None:
-        options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+        options = rereadable(options)
         if budget is None:
             for name in ("background", "target"):
                 if options.get(name):

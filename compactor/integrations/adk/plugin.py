@@ -1,6 +1,5 @@
 """What needs a hook before each model call or tool call: a ceiling, reminders and the gate."""
 
-from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any, Unpack
 from weakref import WeakKeyDictionary
@@ -18,7 +17,7 @@ from pydantic_core import to_jsonable_python
 from compactor.integrations._shared import Adapter, AdapterOptions
 from compactor.integrations._shared.blocks import adapter_for
 from compactor.integrations._shared.lenient import NO_CEILING
-from compactor.integrations._shared.options import for_rules
+from compactor.integrations._shared.options import for_rules, rereadable
 from compactor.integrations.adk.contents import History
 from compactor.integrations.adk.model import AnyModel, summarizer_for
 from compactor.integrations.adk.summarizer import LlmEventSummarizer
@@ -44,7 +43,7 @@ class CompactorPlugin(BasePlugin):
         super().__init__(name)
         self._budget = (options.get("window") or NO_CEILING) if budget is None else budget
         self._model = summarizer_for(llm)
-        self._options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+        self._options = rereadable(options)
         self._alone = adapter_for(self._budget, self._model, self._options)
         self._beside: WeakKeyDictionary[LlmEventSummarizer, Adapter] = WeakKeyDictionary()
 

@@ -1,7 +1,7 @@
 """The events summarizer. ADK decides when it runs, and which events it replaces."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Unpack
 
 from google.adk.apps.base_events_summarizer import BaseEventsSummarizer
@@ -12,6 +12,7 @@ from google.genai.types import Content, GenerateContentResponseUsageMetadata, Pa
 from compactor.errors import InvalidSettings
 from compactor.integrations._shared import ReportOptions
 from compactor.integrations._shared.blocks import AGENT_OPTIONS, adapter_for, refuse
+from compactor.integrations._shared.options import rereadable
 from compactor.integrations.adk.contents import History, content_of, is_from_user, request_in
 from compactor.integrations.adk.model import AnyModel, replies, summarizer_for
 from compactor.memo import Memo
@@ -41,9 +42,7 @@ class LlmEventSummarizer(BaseEventsSummarizer):
         if prompt := _without_placeholder(prompt_template or ""):
             options.setdefault("prompt", prompt)
         # The plugin reads them too.
-        self._options: dict[str, Any] = {
-            k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()
-        }
+        self._options: dict[str, Any] = rereadable(options)
         self._adapter = adapter_for(budget, summarizer_for(llm), self._options)
         self._earlier: Memo[_Earlier] = Memo(_MOST_REMEMBERED)
         """A session's summaries, by one of its invocations. Interval mode does not show them."""

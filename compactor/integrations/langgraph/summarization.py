@@ -186,9 +186,9 @@ def _node_for_one_call(arguments: dict[str, Any]) -> Iterator[SummarizationNode]
     if arguments.get("gate"):
         raise InvalidSettings("gate: a function sees no tool call. Use `SummarizationNode`.")
     node = SummarizationNode(**arguments)
-    node._history.has_warned = node.max_tokens in _warned_limits
+    node._history.adapter.has_warned = node.max_tokens in _warned_limits
     yield node
-    if node._history.has_warned:
+    if node._history.adapter.has_warned:
         _warned_limits.add(node.max_tokens)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self, Unpack
 from weakref import WeakKeyDictionary
@@ -19,6 +18,7 @@ from compactor.errors import BudgetTooSmall, InvalidSettings
 from compactor.integrations._shared import AdapterOptions
 from compactor.integrations._shared.blocks import adapter_for
 from compactor.integrations._shared.lenient import LenientAdapter
+from compactor.integrations._shared.options import rereadable
 from compactor.integrations.strands.messages import History
 from compactor.integrations.strands.model import invocation, summarizer_for
 from compactor.settings import Keep, ModelFunction
@@ -53,7 +53,7 @@ class CompactorStrategy:
     ) -> None:
         self._budget, self._model = budget, model
         # They are read once for each agent.
-        self._options = {k: list(v) if isinstance(v, Iterator) else v for k, v in options.items()}
+        self._options = rereadable(options)
         self._conditions = ResolvedConditions()
         self._agents: WeakKeyDictionary[Any, _Attachment] = WeakKeyDictionary()
 
