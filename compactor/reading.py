@@ -1,27 +1,25 @@
 """The first two stages: read a conversation, and find its rules."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate, islice
+from itertools import accumulate
 from typing import Any
 
 from compactor import bookmarks, formats
-from compactor.ask import Ask
 from compactor.bookmarks import Bookmark
 from compactor.consulting import Consultation
-from compactor.defenses import claims, model_extractor, record
-from compactor.defenses.bookkeeper import Bookkeeper
-from compactor.defenses.extraction import Finder
+from compactor.defenses import claims, record
 from compactor.defenses.ledger import Ledger
 from compactor.defenses.record import Words
 from compactor.effects import Work
 from compactor.engine import Engine
-from compactor.errors import InvalidTranscript, ModelFailed
-from compactor.markup import blocks_of, split_own
+from compactor.errors import InvalidTranscript
+from compactor.finding import find_rules
+from compactor.markup import split_own
 from compactor.memo import digest
-from compactor.redaction import Redactor, named_values
+from compactor.redaction import Redactor
 from compactor.retelling import retell
 from compactor.shorten import Shortener, edit, removed
 from compactor.text import one_line
@@ -123,63 +121,19 @@ def read(
     messages: Iterable[Any], engine: Engine, system: object = None, *, counting: bool = False
 ) -> Work[Reading]:
     """With `counting`, other threads count the texts while this one looks for the rules."""
-    settings, key = engine.settings, engine.reading_key
     originals = formats.as_list(messages)
-    resumed = bookmarks.resume(key, originals, settings.format) if key else None
-    bookmark, transcript = resumed or (
-        None,
-        formats.read(originals, settings.format, settings.origin),
-    )
-
+    bookmark, transcript = _transcript_of(originals, engine)
     consultation = engine.consultation()
     new = transcript.steps[bookmark.settled if bookmark else 0 :]
     texts = (piece.text for step in new for message in step.messages for piece in message.pieces)
     with engine.count.meanwhile(texts) if counting else nullcontext():
-        ledger, redact = yield from _find_rules(
+        ledger, redact = yield from find_rules(
             originals, transcript, engine, bookmark, consultation
         )
 
     prompts = [step.said_by("system") for step in transcript.steps if step.role == "system"]
     prompt = "\n".join([formats.flatten(system)[0], *prompts])
     return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
-
-
-def _find_rules(
-    originals: list[Any],
-    transcript: Transcript,
-    engine: Engine,
-    bookmark: Bookmark | None,
-    consultation: Consultation,
-) -> Work[tuple[Ledger, Redactor]]:
-    settings, steps = engine.settings, transcript.steps
-    settled = bookmarks.settled_steps(transcript, bookmark)
-    done, secrets = (bookmark.settled, bookmark.secrets) if bookmark else (0, frozenset[str]())
-    secrets |= named_values(_places_for_secrets(steps[done:settled]))
-    masked = secrets | named_values(_places_for_secrets(steps[settled:]))
-    redact = Redactor(enabled=settings.redact, values=masked)
-    if not settings.pinning:
-        return _undefended(transcript), redact
-
-    finder, warnings = engine.finder, list[str]()
-    if settings.extractor == "model":
-        finder, warnings = yield from _with_model(transcript, engine, redact, consultation)
-    if bookmark and bookmark.masked == masked and bookmark.keeper.can_go_on_with(transcript):
-        keeper = bookmark.keeper.fork()
-    else:
-        keeper = Bookkeeper(
-            finder,
-            settings.rules,
-            redact=redact,
-            keys=settings.key,
-            trusted_tools=settings.trusted_tools,
-        )
-    keeper.read_to(transcript, settled)
-    if key := engine.reading_key:
-        bookmarks.place(key, originals, transcript, keeper, secrets, masked, bookmark)
-    keeper.read_to(transcript, len(steps))
-    ledger = keeper.close(settings.unpin)
-    ledger.warnings += warnings
-    return ledger, redact
 
 
 def tokens_of(transcript: Transcript, count: Counter) -> int:
@@ -201,37 +155,11 @@ def tokens_beside(system: object, tools: object, count: Counter) -> dict[str, in
     }
 
 
-def _with_model(
-    transcript: Transcript, engine: Engine, redact: Redactor, consultation: Consultation
-) -> Work[tuple[Finder, list[str]]]:
-    """Ask the model, in one call, about the user's turns that it has not seen."""
-    turns = [text.text for step in transcript.steps for text in step.texts if text.origin == "user"]
-    survey = model_extractor.Survey(turns, engine.found_by_model, redact.scrub)
-    warnings = []
-    if survey.prompt:
-        try:
-            survey.take((yield from consultation.ask_afresh(Ask(survey.prompt))))
-        except ModelFailed as failure:
-            warnings.append(redact(f"The model found no rules, as {failure}. `builtin` stands."))
-    return engine.finder.adding(survey.spans), warnings + survey.warnings
-
-
-def _undefended(transcript: Transcript) -> Ledger:
-    """Without pinning there are no rules, only the summary to carry on."""
-    # It comes first, or second after the request that set the task.
-    for step in islice((step for step in transcript.steps if step.role == "user"), 2):
-        pinned, past = blocks_of(step.said_by("compactor"))
-        if past and not pinned:
-            return Ledger(carriers={step.index}, earlier=record.read(past))
-    return Ledger()
-
-
-def _places_for_secrets(steps: Iterable[Step]) -> Iterator[str]:
-    for step in steps:
-        yield from (text.text for text in step.texts)
-        for call in step.calls:
-            yield call.arguments
-            yield call.result or ""
+def _transcript_of(originals: list[Any], engine: Engine) -> tuple[Bookmark | None, Transcript]:
+    settings, key = engine.settings, engine.reading_key
+    if key and (resumed := bookmarks.resume(key, originals, settings.format)):
+        return resumed
+    return None, formats.read(originals, settings.format, settings.origin)
 
 
 def _without_own(step: Step) -> Step | None:

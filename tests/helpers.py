@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -27,7 +28,12 @@ def shared_files(pattern):
 def cases(**by_verdict):
     """Parameters `case` and `expected`, from the cases listed under each verdict."""
     rows = [(case, verdict) for verdict, listed in by_verdict.items() for case in listed]
-    return pytest.mark.parametrize(("case", "expected"), rows, ids=lambda each: str(each)[:60])
+    return pytest.mark.parametrize(("case", "expected"), rows, ids=_test_id)
+
+
+def _test_id(value):
+    """Without addresses, which differ between pytest's workers."""
+    return re.sub(r" at 0x\w+", "", str(value))[:60]
 
 
 class Scripted:
