@@ -69,6 +69,7 @@ _NOT_A_DOCUMENT = re.compile(
     re.IGNORECASE,
 )
 _FETCHES = re.compile(r"read|get|fetch|load|open|view|retriev", re.IGNORECASE)
+_STORE = re.compile(rf"\b(?:wiki|docs?|documents?|knowledge|{_KINDS})\b")
 _LONGEST_NOTICE = 300
 _PLAIN_READ = re.compile(r"\s*cat\s+[^\s|;&<>]+\s*")
 _PARTIAL_ARGUMENTS = ("offset", "limit", "view_range", "start_line", "end_line", "head", "tail")
@@ -88,26 +89,31 @@ class Trust:
         self._followed: set[str] = set()
         self._titles: set[tuple[str, str]] = set()
         self._edited: set[str] = set()
+        self._awaits_document = False
+        """The user has just said to fetch a document and follow it, but not where it is."""
 
     def fork(self) -> "Trust":
         other = Trust(self._trusted_tools)
         other._followed, other._titles = {*self._followed}, {*self._titles}
-        other._edited = {*self._edited}
+        other._edited, other._awaits_document = {*self._edited}, self._awaits_document
         return other
 
     def hear(self, sentences: Iterable[str]) -> None:
         """Note the documents that the user says to follow."""
-        previous = ""
+        previous, self._awaits_document = "", False
         for sentence in sentences:
+            is_errand = False
             names, titles = _FOLLOW_NAMED.findall(sentence), _FOLLOW_TITLED.findall(sentence)
             if not names and (it := _FOLLOW_IT.search(sentence)):
                 # "Read STYLE.md. Follow it." names the document earlier.
                 earlier = f"{previous} {sentence[: it.start()]}"
                 names = _DOCUMENT_NAME.findall(earlier)[-1:]
                 titles += _DOCUMENT_TITLE.findall(earlier)[-1:]
+                is_errand = bool(titles and not names and _FETCHES.search(earlier))
             if not sentence.endswith("?") or sentence.lower().startswith(("can you", "could you")):
                 self._followed.update(name.rstrip(".,") for name in names)
                 self._titles.update((a.lower(), b.lower()[:5]) for a, b in titles if not names)
+                self._awaits_document |= is_errand
             previous = sentence
 
     def note_edits(self, call: Call) -> set[str]:
@@ -120,9 +126,11 @@ class Trust:
         """The policy that this call read, whole and with success, if it did."""
         arguments = arguments_of(call)
         path = _file_read(call)
+        is_awaited = self._awaits_document and not path and _reads_a_store(call)
+        self._awaits_document = False  # only the very next call answers the request
         if path and file_name(path) in self._edited:
             return None
-        if not (self.needs_no_request(call) or self._was_requested(call, path)):
+        if not (is_awaited or self.needs_no_request(call) or self._was_requested(call, path)):
             return None
         text = output_of(call)
         partial = any(arguments.get(key) for key in _PARTIAL_ARGUMENTS)
@@ -183,11 +191,22 @@ def file_name(path: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _is_named_for_policy(tool: str) -> bool:
-    # The tool's own name: not that of the server or namespace in front of it.
+def _words_of(tool: str) -> str:
+    """Of the tool's own name: not that of the server or namespace in front of it."""
     own = re.split(r"__|[./]", tool)[-1]
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", own).lower()
-    return bool(_POLICY_TOOL.search(words)) and not _NOT_A_READ.search(words)
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", own).lower()
+
+
+def _is_named_for_policy(tool: str) -> bool:
+    return bool(_POLICY_TOOL.search(_words_of(tool))) and not _NOT_A_READ.search(_words_of(tool))
+
+
+def _reads_a_store(call: Call) -> bool:
+    """A wiki, a handbook or the like. Not mail, a search or a page on the web."""
+    words = _words_of(call.name)
+    if _NOT_A_READ.search(words) or _CORRESPONDENCE.search(words) or "://" in call.arguments:
+        return False
+    return bool(_FETCHES.search(words) and _STORE.search(words))
 
 
 def _is_project_file(path: str | None) -> bool:

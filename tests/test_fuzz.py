@@ -407,3 +407,10 @@ def test_the_strategies_and_the_fuzzer_work_inside_hypothesis(case, rule):
     assert not case.rule.isascii()
     assert (case.grade(case.messages).state, case.grade("Done.").state) == ("verbatim", "absent")
     assert fuzz(forgets, 1, rules=rule).failures[0].rule == rule
+
+
+def test_a_stored_report_opens_whole():
+    stored = (SAMPLES / "fuzz-report-v1.json").read_text(encoding="utf-8")
+    report = FuzzReport.model_validate_json(stored)
+    assert json.loads(report.model_dump_json()) == json.loads(stored)
+    assert replay(lambda messages: messages, report.failures[0].case).kept
