@@ -31,8 +31,9 @@ def find_rules(
     settings, steps = engine.settings, transcript.steps
     settled = bookmarks.settled_steps(transcript, bookmark)
     done, secrets = (bookmark.settled, bookmark.secrets) if bookmark else (0, frozenset[str]())
-    secrets |= named_values(_places_for_secrets(steps[done:settled]))
-    masked = secrets | named_values(_places_for_secrets(steps[settled:]))
+    searched = steps if settings.redact else ()
+    secrets |= named_values(_places_for_secrets(searched[done:settled]))
+    masked = secrets | named_values(_places_for_secrets(searched[settled:]))
     redact = Redactor(enabled=settings.redact, values=masked)
     if not settings.pinning:
         return _undefended(transcript), redact

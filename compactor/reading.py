@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 from compactor import bookmarks, formats
@@ -18,9 +17,8 @@ from compactor.engine import Engine
 from compactor.errors import InvalidTranscript
 from compactor.finding import find_rules
 from compactor.markup import split_own
-from compactor.memo import digest
 from compactor.redaction import Redactor
-from compactor.retelling import retell
+from compactor.retelling import prefix_keys
 from compactor.shorten import Shortener, edit, removed
 from compactor.text import one_line
 from compactor.tokens import MESSAGE_OVERHEAD, Counter
@@ -59,8 +57,7 @@ class Reading:
 
     @cached_property
     def prefix_keys(self) -> list[bytes]:
-        """For each step, a digest of it and of all that precede it."""
-        return list(accumulate(map(retell, self.transcript.steps), digest, initial=b""))[1:]
+        return prefix_keys(self.transcript.steps)
 
     @cached_property
     def head(self) -> Step | None:

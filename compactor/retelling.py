@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
+from compactor.memo import digest
 from compactor.text import gap_marker
 from compactor.transcript import Origin, Step
 
@@ -43,6 +45,11 @@ def rest_of(retold: str, start: int) -> str:
 
 def retell_all(steps: Iterable[Step]) -> str:
     return "\n".join(map(retell, steps))
+
+
+def prefix_keys(steps: Iterable[Step]) -> list[bytes]:
+    """For each step, a digest of it and of all that precede it."""
+    return list(accumulate(map(retell, steps), digest, initial=b""))[1:]
 
 
 def _line(label: str, text: str) -> str:

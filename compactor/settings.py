@@ -32,7 +32,7 @@ Key = str | bytes
 DEFENSES = ("pinning", *prompts.NAMES)
 DEFAULT_DEFENSES = ("pinning", "isolation", "instructional")
 
-_NO_BUDGET = 2**40
+NO_BUDGET = 2**40
 _SOFT_LIMIT = 0.75
 
 
@@ -142,7 +142,7 @@ class Settings(BaseModel):
     @classmethod
     def without_budget(cls, options: Mapping[str, object]) -> Self:
         """For work that shortens nothing."""
-        return cls.of(_NO_BUDGET, options)
+        return cls.of(NO_BUDGET, options)
 
     @property
     def tokens(self) -> int:

@@ -23,10 +23,10 @@ from compactor.integrations._langchain.messages import (
 )
 from compactor.integrations._langchain.models import as_model, as_summarizer, window_of
 from compactor.integrations._shared import Fitted
-from compactor.integrations._shared.lenient import ENOUGH_ROOM, NO_CEILING, LenientAdapter
+from compactor.integrations._shared.lenient import ENOUGH_ROOM, LenientAdapter
 from compactor.integrations._shared.options import for_rules, rereadable
 from compactor.rule import Rule
-from compactor.settings import Keep
+from compactor.settings import NO_BUDGET, Keep
 
 TokenCounter = Callable[[Any], int]
 
@@ -84,7 +84,7 @@ class History:
 
     def fits(self, messages: Sequence[BaseMessage], beside: Beside, wish: Wish) -> bool:
         budget: int = self._changes(messages, beside, wish)["budget"]
-        return budget == NO_CEILING or self.count(messages, beside) <= budget
+        return budget == NO_BUDGET or self.count(messages, beside) <= budget
 
     def fit(
         self, messages: Sequence[BaseMessage], beside: Beside, wish: Wish, *, stored: bool = True
@@ -128,13 +128,13 @@ class History:
     def _changes(
         self, messages: Sequence[BaseMessage], beside: Beside, wish: Wish
     ) -> dict[str, Any]:
-        changes: dict[str, Any] = {"keep": wish.keep, "budget": self.budget or NO_CEILING}
+        changes: dict[str, Any] = {"keep": wish.keep, "budget": self.budget or NO_BUDGET}
         if wish.prompt:
             changes["prompt"] = wish.prompt
         if wish.limit is not None:
             limit = self._in_tokens(wish.limit, wish.counter, messages, beside)
             fixed = self.count([m for m in messages if isinstance(m, SystemMessage)], beside)
-            limit = self.adapter.workable(limit, NO_CEILING, fixed)
+            limit = self.adapter.workable(limit, NO_BUDGET, fixed)
             if limit < changes["budget"]:
                 changes["budget"] = limit
                 if limit - fixed < ENOUGH_ROOM:  # so small a limit is not worth a rule
@@ -152,10 +152,10 @@ class History:
             return limit
         outside = beside.system + beside.tools
         theirs = counter([SystemMessage(outside), *messages] if outside else [*messages])
-        return int(limit * self.count(messages, beside) / theirs) if theirs else NO_CEILING
+        return int(limit * self.count(messages, beside) / theirs) if theirs else NO_BUDGET
 
     def _relaxed(self, changes: Mapping[str, Any], error: BudgetTooSmall) -> dict[str, Any]:
-        budget = self.adapter.after(error, self.budget or NO_CEILING)
+        budget = self.adapter.after(error, self.budget or NO_BUDGET)
         return {**{k: v for k, v in changes.items() if k != "on_overflow"}, "budget": budget}
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from compactor.errors import BudgetTooSmall
 from compactor.integrations._shared.adapter import Adapter, Fitted, logger
 
-NO_CEILING = 2**40
 _LEAST_ROOM = 350
 """Tokens for a header, a short record and one exchange."""
 ENOUGH_ROOM = 1000

@@ -1,14 +1,13 @@
 """Reminders for an adapter, which may serve many conversations and cannot tell them apart."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import Any
 
 from compactor import formats
 from compactor.formats import Written
-from compactor.memo import Memo, digest
+from compactor.memo import Memo
 from compactor.memory import MemoryAgent
-from compactor.retelling import retell
+from compactor.retelling import prefix_keys
 from compactor.transcript import FormatName, Step
 
 _MOST_REMEMBERED = 5000
@@ -48,5 +47,4 @@ class Reminders:
 
     def _keyed(self, messages: Sequence[Any]) -> list[tuple[Step, bytes]]:
         steps = formats.read(messages, self._format).steps
-        keys = list(accumulate(map(retell, steps), digest, initial=b""))
-        return list(zip(steps, keys[1:], strict=True))
+        return list(zip(steps, prefix_keys(steps), strict=True))

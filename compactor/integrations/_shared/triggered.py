@@ -9,8 +9,8 @@ from compactor.errors import InvalidSettings
 from compactor.formats import user_message
 from compactor.integrations._shared.adapter import Adapter
 from compactor.integrations._shared.options import for_rules, rereadable
+from compactor.settings import NO_BUDGET
 
-_NO_CEILING = 2**40
 _LEAST_RECORD, _MOST_RECORD = 300, 4000
 _HEADER, _PER_RULE = 100, 20
 
@@ -22,7 +22,7 @@ class TriggeredAdapter(Adapter):
             for name in ("background", "target"):
                 if options.get(name):
                     raise InvalidSettings(f"{name}: it needs `budget`")
-            budget = options.get("window") or _NO_CEILING
+            budget = options.get("window") or NO_BUDGET
         super().__init__(budget, model, options)
         self.rule_options = for_rules(options)
 

@@ -16,11 +16,11 @@ from pydantic_core import to_jsonable_python
 
 from compactor.integrations._shared import Adapter, AdapterOptions
 from compactor.integrations._shared.blocks import adapter_for
-from compactor.integrations._shared.lenient import NO_CEILING
 from compactor.integrations._shared.options import for_rules, rereadable
 from compactor.integrations.adk.contents import History
 from compactor.integrations.adk.model import AnyModel, summarizer_for
 from compactor.integrations.adk.summarizer import LlmEventSummarizer
+from compactor.settings import NO_BUDGET
 
 _delegator: ContextVar[ToolContext] = ContextVar("delegator")
 """The outermost call to an `AgentTool`. ADK gives each call its own copy of such variables."""
@@ -41,7 +41,7 @@ class CompactorPlugin(BasePlugin):
         **options: Unpack[AdapterOptions],
     ) -> None:
         super().__init__(name)
-        self._budget = (options.get("window") or NO_CEILING) if budget is None else budget
+        self._budget = (options.get("window") or NO_BUDGET) if budget is None else budget
         self._model = summarizer_for(llm)
         self._options = rereadable(options)
         self._alone = adapter_for(self._budget, self._model, self._options)

@@ -15,12 +15,12 @@ from pydantic import Field, PrivateAttr, field_serializer
 from compactor.errors import InvalidSettings
 from compactor.integrations._shared import ReportOptions
 from compactor.integrations._shared.blocks import AGENT_OPTIONS, adapter_for, refuse
-from compactor.integrations._shared.lenient import NO_CEILING, LenientAdapter
+from compactor.integrations._shared.lenient import LenientAdapter
 from compactor.integrations.llama_index.messages import History
 from compactor.integrations.llama_index.model import summarizer_for
 from compactor.models import Model
 from compactor.rule import Rule
-from compactor.settings import Keep, ModelFunction
+from compactor.settings import NO_BUDGET, Keep, ModelFunction
 
 logger = logging.getLogger("compactor.integrations")
 
@@ -142,7 +142,7 @@ class ChatSummaryMemoryBuffer(builtin.ChatSummaryMemoryBuffer):
 
     @property
     def _ceiling(self) -> int:
-        return self.budget or self._live.options.get("window") or NO_CEILING
+        return self.budget or self._live.options.get("window") or NO_BUDGET
 
     def _replace(self, old: list[ChatMessage], new: list[ChatMessage]) -> bool:
         """Keep what was added in the meantime, and give way to any other change."""
