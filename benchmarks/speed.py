@@ -38,6 +38,10 @@ Work = Callable[[], object]
 
 
 def compaction(messages: Messages) -> Work:
+    return lambda: compactor.compact(messages, BUDGET).messages
+
+
+def reported_compaction(messages: Messages) -> Work:
     return lambda: compactor.compact(messages, BUDGET).report
 
 
@@ -47,7 +51,11 @@ def next_turn(messages: Messages) -> Work:
     return lambda: compactor.compact([*messages, *NEXT_TURN], budget).report
 
 
-OURS = {"Compaction": compaction, "Next turn, under budget": next_turn}
+OURS = {
+    "Compaction": compaction,
+    "Compaction, and reading its report": reported_compaction,
+    "Next turn, under budget": next_turn,
+}
 
 
 def grown(messages: Messages, times: int) -> Messages:

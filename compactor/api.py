@@ -36,8 +36,9 @@ class Compactor:
 
         `notes`, such as those of a `MemoryAgent`, go into the record if there is a compaction.
         """
-        work = pipeline.compact(self._engine, messages, system, tools, _lines(notes))
-        return effects.run(work, self._engine.settings.timeout)
+        engine, lines = self._engine, _lines(notes)
+        work = pipeline.compact(engine, messages, system, tools, lines, report_can_wait=True)
+        return effects.run(work, engine.settings.timeout)
 
     async def acompact(
         self,

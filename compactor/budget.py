@@ -1,8 +1,6 @@
 """Share the budget between the rules, the recent steps and the past."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 from compactor.shorten import AGENT_WORK, EVERYTHING, RESULTS, Shortener
 from compactor.transcript import Step
@@ -61,81 +59,14 @@ class Shares:
         limit = min(self.aim, self.room - stride) - header if steady else aim
         return aim, max(aim, limit)
 
+    def ceiling_beside_a_record(self, header: int) -> int:
+        """The most that steps which a framework chose may use."""
+        return min(self.ceiling(header), self.room - header - _SHORTEST_RECORD)
+
     def allowance_beside(self, header: int, recent: int) -> int:
         """For the past, beside steps that a framework chose with no thought of it."""
         aim, _ = self.allowance(header, recent, exact=True)
         return max(aim, min(_SHORTEST_RECORD, self.room - header - recent))
-
-
-@dataclass(frozen=True, slots=True)
-class Cut:
-    recent: list[Step]
-    """The steps that stay."""
-    just_reached: bool
-    """The budget was first reached by the last exchange."""
-    moved_by: int
-    """The index of the step that last moved the cut."""
-
-
-def find_cut(
-    steps: Sequence[Step], sizes: Sequence[int], *, first: int, stride: int, ceiling: int
-) -> Cut:
-    """Replay the conversation as it grew, and move the cut only when the recent steps outgrow it.
-
-    The cut therefore depends on no step after the one that moved it, and a caller who sends the
-    whole history every time gets the same cut until it has grown by about a stride.
-    """
-    before = [0, *accumulate(sizes)]
-    cut = turn = moved_by = 0
-    held: list[int] = []
-    limit = first
-    reached = None
-    for i, step in enumerate(steps):
-        turn = i if step.is_request else turn
-        is_due = reached is None and i == len(steps) - 1
-        if before[i + 1] - before[cut] <= limit and not is_due:
-            continue
-        reached, moved_by = i if reached is None else reached, step.index
-        if cut <= turn and before[i + 1] - before[turn] <= ceiling:
-            cut, held, limit = turn, [], stride
-        else:
-            cut, held = i, _turn_opening(steps, turn, i)
-            limit = min(stride, ceiling - sum(sizes[index] for index in held))
-    recent = [*(steps[index] for index in held), *steps[cut:]]
-    return Cut(recent, reached is None or reached >= len(steps) - 2, moved_by)
-
-
-def cut_near(
-    steps: Sequence[Step], sizes: Sequence[int], start: int, shares: Shares, header: int
-) -> Cut:
-    """Keep the steps from the message at `start` on, if the budget has room for them all.
-
-    If not, keep those that the target has room for, so that the next turns need no compaction.
-    """
-    if not steps:
-        return Cut([], just_reached=True, moved_by=0)
-    before, last = [0, *accumulate(sizes)], len(steps) - 1
-    turn = max((i for i, step in enumerate(steps) if step.is_request), default=0)
-
-    def size(cut: int) -> int:
-        return before[-1] - before[cut] + sum(sizes[i] for i in _turn_opening(steps, turn, cut))
-
-    cut = next((i for i, step in enumerate(steps) if max(step.positions) >= start), last)
-    ceiling = min(shares.ceiling(header), shares.room - header - _SHORTEST_RECORD)
-    if size(cut) > ceiling:
-        most = min(shares.aim - header, ceiling)
-        cut = next((i for i in range(cut, last) if size(i) <= most), last)
-    held = [steps[i] for i in _turn_opening(steps, turn, cut)]
-    return Cut([*held, *steps[cut:]], just_reached=True, moved_by=steps[-1].index)
-
-
-def _turn_opening(steps: Sequence[Step], turn: int, cut: int) -> list[int]:
-    """What a cut inside a turn must keep: its request, and the thinking that opens the answer."""
-    held = [turn] if steps[turn].is_request else []
-    opening = next((i for i in range(turn, cut) if steps[i].role == "assistant"), None)
-    if opening is not None and steps[opening].has_thinking:
-        held.append(opening)
-    return sorted({index for index in held if index < cut})
 
 
 def fit_recent(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -56,17 +56,20 @@ class _Threads:
     def _renew(self) -> None:
         self._pool = ThreadPoolExecutor(self._size, "compactor-count")
 
-    def start(self, many: CountMany, texts: list[str]) -> list[tuple[list[str], Future[list[int]]]]:
-        """Batches of the texts, each with its sizes to come. Some texts may be in none."""
+    def start(self, many: CountMany, texts: list[str]) -> Iterator[tuple[str, int]]:
+        """Start to count now. To iterate is to join in, and to wait. Some texts may be left out."""
         least, most = _BATCH_SIZES
         total = sum(map(len, texts))
-        if total < least:
-            return []
+        size = min(max(total // (self._size + 1), least), most)
         started = []
         with suppress(RuntimeError):  # as Python exits, it starts no more threads
-            for batch in _batches(texts, min(max(total // self._size, least), most)):
+            for batch in _batches(texts, size) if total >= least else ():
                 started.append((batch, self._pool.submit(many, batch)))
-        return started
+        return (
+            pair
+            for batch, sizes in reversed(started)
+            for pair in zip(batch, many(batch) if sizes.cancel() else sizes.result(), strict=True)
+        )
 
 
 threads = _Threads()

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from compactor.budget import Cut, Shares, cut_near, find_cut, fit_recent
+from compactor.budget import Shares, fit_recent
+from compactor.cutting import Cut, cut_near, find_cut
 from compactor.defenses import header, record
 from compactor.defenses.record import Record
 from compactor.defenses.room import make_room
@@ -48,13 +49,12 @@ def lay_out(reading: Reading, beside: Mapping[str, int]) -> Layout:
     opening = pins.settle(range(live, len(reading.transcript.steps)), [request] if request else [])
     carriers = (reading.transcript.steps[index] for index in reading.ledger.carriers)
     earlier = sum(count(step.said_by("compactor")) for step in carriers)
-    sizes, keep = [count.step(step) for step in visible], reading.engine.keep
-    if keep:
-        cut = cut_near(visible, sizes, keep.start, shares, opening)
+    if keep := reading.engine.keep:
+        cut = cut_near(visible, count.step, keep.start, shares, opening)
     else:
         cut = find_cut(
             visible,
-            sizes,
+            count.step,
             first=shares.room - (earlier or pins.declared),
             stride=shares.stride(opening),
             ceiling=shares.ceiling(opening),

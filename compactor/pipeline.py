@@ -1,6 +1,8 @@
 """The one way through: read, extract, share the budget, strategy, verify, pin, check, write."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from compactor import background, formats
@@ -30,13 +32,16 @@ def compact(
     system: object,
     tools: object,
     notes: Sequence[str] | None,
+    *,
+    report_can_wait: bool = False,
 ) -> Work[Result]:
-    count = engine.count
-    beside = tokens_beside(system, tools, count)
-    reading = yield from read(messages, engine, system, counting=True)
+    """Only a report needs the tokens of what is dropped. An event loop must not be left that work."""
+    beside = tokens_beside(system, tools, engine.count)
+    ahead = engine.settings.tokens if report_can_wait else math.inf
+    reading = yield from read(messages, engine, system, ahead=ahead)
     reading.given_notes = notes
     outside = sum(beside.values())
-    reporter = Reporter(reading, outside + tokens_of(reading.transcript, count))
+    reporter = Reporter(reading, outside)
     if engine.works_ahead:
         background.take_news(reading)
 
@@ -53,16 +58,16 @@ def compact(
 
     if engine.works_ahead:  # last, so that the work does not compete with this call
         yield from background.look_ahead(reading, beside, layout, result.report)
-    return result
+    return result if report_can_wait else _with_its_report(result)
 
 
 def condense(engine: Engine, messages: Iterable[Any]) -> Work[Result]:
     """One message in place of all these, for a framework that has made the cut itself."""
-    reading = yield from read(messages, engine, counting=True)
-    reporter = Reporter(reading, tokens_of(reading.transcript, engine.count), keeps_steps=False)
+    reading = yield from read(messages, engine, ahead=math.inf)
+    reporter = Reporter(reading, outside=0, keeps_steps=False)
     layout = lay_out_summary(reading)
     outcome = yield from plan(reading, layout)
-    return _assemble(reading, reporter, layout, outcome, beside={})
+    return _with_its_report(_assemble(reading, reporter, layout, outcome, beside={}))
 
 
 def count_request(engine: Engine, messages: Iterable[Any], system: object, tools: object) -> int:
@@ -71,13 +76,18 @@ def count_request(engine: Engine, messages: Iterable[Any], system: object, tools
     return tokens_of(transcript, engine.count) + sum(beside.values())
 
 
+def _with_its_report(result: Result) -> Result:
+    return replace(result, report=result.report)
+
+
 def _if_it_fits(reading: Reading, reporter: Reporter, outside: int) -> Result | None:
     """The history with all its steps, if the budget allows."""
     budget = reading.engine.settings.tokens
-    if reporter.tokens_before > budget:
+    tokens = outside + tokens_of(reading.transcript, reading.engine.count, enough=budget - outside)
+    if tokens > budget:
         return None
     if not _header_is_due(reading):
-        return reporter.unchanged()
+        return reporter.unchanged(tokens)
     steps, message = _pin_only(reading)
     output = _write(reading, steps, message.text)
     tokens = outside + _recount(reading, output)

@@ -1,6 +1,7 @@
 """The first two stages: read a conversation, and find its rules."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -115,15 +116,14 @@ class Reading:
 
 
 def read(
-    messages: Iterable[Any], engine: Engine, system: object = None, *, counting: bool = False
+    messages: Iterable[Any], engine: Engine, system: object = None, *, ahead: float = 0
 ) -> Work[Reading]:
-    """With `counting`, other threads count the texts while this one looks for the rules."""
+    """While this thread looks for the rules, others count about the newest `ahead` tokens."""
     originals = formats.as_list(messages)
     bookmark, transcript = _transcript_of(originals, engine)
     consultation = engine.consultation()
     new = transcript.steps[bookmark.settled if bookmark else 0 :]
-    texts = (piece.text for step in new for message in step.messages for piece in message.pieces)
-    with engine.count.meanwhile(texts) if counting else nullcontext():
+    with engine.count.meanwhile(texts_of(reversed(new)), ahead) if ahead else nullcontext():
         ledger, redact = yield from find_rules(
             originals, transcript, engine, bookmark, consultation
         )
@@ -133,10 +133,22 @@ def read(
     return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
 
 
-def tokens_of(transcript: Transcript, count: Counter) -> int:
-    """The tokens of the messages as they came, before any repair."""
+def texts_of(steps: Iterable[Step]) -> Iterator[str]:
+    return (piece.text for step in steps for message in step.messages for piece in message.pieces)
+
+
+def tokens_of(transcript: Transcript, count: Counter, enough: float = math.inf) -> int:
+    """The tokens of the messages as they came, before any repair. Past `enough`, it stops.
+
+    The newest come first, as they are the ones that a compaction has to count in any case.
+    """
     messages = [m for step in transcript.steps for m in step.messages if m.position is not None]
-    return sum(map(count.message, [*messages, *transcript.orphans]))
+    tokens = 0
+    for message in reversed([*transcript.orphans, *messages]):
+        tokens += count.message(message)
+        if tokens > enough:
+            break
+    return tokens
 
 
 def tokens_beside(system: object, tools: object, count: Counter) -> dict[str, int]:

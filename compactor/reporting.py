@@ -1,13 +1,14 @@
 """Put together the result and its report."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 
 from compactor.defenses import trust
 from compactor.formats import Written
 from compactor.message import CompactionMessage
-from compactor.reading import Reading
+from compactor.reading import Reading, texts_of, tokens_of
 from compactor.report import Claim, EndedRule, Lookalike, PinnedRule, Report, ReportedRule
 from compactor.result import Result
 from compactor.rule import Rule
@@ -18,18 +19,20 @@ _MOST_LOOKALIKES = 20
 
 
 class Reporter:
-    def __init__(self, reading: Reading, tokens_before: int, *, keeps_steps: bool = True) -> None:
+    def __init__(self, reading: Reading, outside: int, *, keeps_steps: bool = True) -> None:
+        """`outside` is the tokens of what is sent along with the messages."""
         self._reading = reading
+        self._outside = outside
         self._keeps_steps = keeps_steps
-        self.tokens_before = tokens_before
 
-    def unchanged(self) -> Result:
+    def unchanged(self, tokens: int) -> Result:
         reading = self._reading
         if reading.transcript.orphans or any(step.repaired for step in reading.steps):
             reading.warn("Some calls and results do not pair up. The history fits, so it was left.")
         kept = list(range(len(reading.messages)))
-        report = self._report(tokens_after=self.tokens_before, kept=kept)
-        return Result(reading.messages, False, list(reading.ledger.rules.values()), report, [*kept])
+        report = self._draft()(tokens_before=tokens, tokens_after=tokens, kept=kept)
+        rules = list(reading.ledger.rules.values())
+        return Result(reading.messages, False, rules, [*kept], tokens, report)
 
     def changed(
         self,
@@ -44,7 +47,7 @@ class Reporter:
         kept = _positions(steps)
         orphans = {m.position for m in reading.transcript.orphans if m.position is not None}
         self._warn_of(steps, demoted)
-        report = self._report(
+        draft = self._draft(
             strategy,
             tokens_after=tokens,
             kept=kept,
@@ -57,12 +60,19 @@ class Reporter:
                 for rule, grade in message.pinned
             ],
             demoted=[ReportedRule(**_fields(rule)) for rule in demoted],
-            lookalikes=list(islice(self._lookalikes(), _MOST_LOOKALIKES)),
         )
         gone = {rule.id for rule in demoted}
         rules = [rule for rule in reading.ledger.rules.values() if rule.id not in gone]
         messages, sources = [each.message for each in output], [each.source for each in output]
-        return Result(messages, True, rules, report, sources)
+        return Result(messages, True, rules, sources, tokens, partial(self._finish, draft))
+
+    def _finish(self, draft: Callable[..., Report]) -> Report:
+        """Add what takes a look at all of the dropped text."""
+        transcript, count = self._reading.transcript, self._reading.engine.count
+        with count.meanwhile(texts_of(transcript.steps)):
+            lookalikes = list(islice(self._lookalikes(), _MOST_LOOKALIKES))
+        tokens = self._outside + tokens_of(transcript, count)
+        return draft(tokens_before=tokens, lookalikes=lookalikes)
 
     def _warn_of(self, steps: Sequence[Step], demoted: Sequence[Rule]) -> None:
         reading = self._reading
@@ -82,14 +92,15 @@ class Reporter:
         elif steps and any(call.result is None for call in steps[-1].calls):
             reading.warn("The last step has calls that still wait for their results.")
 
-    def _report(self, strategy: str | None = None, **fields: Any) -> Report:
+    def _draft(self, strategy: str | None = None, **fields: Any) -> Callable[..., Report]:
+        """The report as things stand now, which waits for its other fields."""
         reading, engine = self._reading, self._reading.engine
-        return Report(
+        return partial(
+            Report,
             format=reading.transcript.format,
             strategy=strategy or engine.strategy_name,
             tokenizer=engine.count.name,
             budget=engine.settings.tokens,
-            tokens_before=self.tokens_before,
             ended=[
                 EndedRule(**_fields(each.rule), reason=each.reason)
                 for each in reading.ledger.retired

@@ -1,6 +1,7 @@
 """Count tokens: with tiktoken when its vocabulary can be had, and by estimate otherwise."""
 
 import logging
+import math
 import os
 import threading
 import time
@@ -19,6 +20,9 @@ MESSAGE_OVERHEAD = 4
 """Tokens for the role and the separators that a provider puts around each message."""
 VOCABULARY_WAIT = 5.0
 """Seconds to wait for tiktoken, whose download has no timeout of its own."""
+
+_USUAL_CHARACTERS = 4
+"""In a token."""
 
 
 class Counter:
@@ -42,15 +46,22 @@ class Counter:
         return tokens
 
     @contextmanager
-    def meanwhile(self, texts: Iterable[str]) -> Iterator[None]:
-        """Count the new ones of these texts on other threads, while the block runs."""
-        many, known = self._many, self._known
-        new = {text: None for text in texts if known.get(fingerprint(text)) is None} if many else {}
-        batches = threads.start(many, list(new)) if many else []
+    def meanwhile(self, texts: Iterable[str], tokens: float = math.inf) -> Iterator[None]:
+        """While the block runs, count these texts on other threads: the first `tokens` or so."""
+        counted = threads.start(self._many, self._new(texts, tokens)) if self._many else ()
         yield
-        for batch, sizes in batches:
-            for text, tokens in zip(batch, sizes.result(), strict=True):
-                known.put(fingerprint(text), tokens)
+        for text, size in counted:
+            self._known.put(fingerprint(text), size)
+
+    def _new(self, texts: Iterable[str], tokens: float) -> list[str]:
+        new = {}
+        for text in texts:
+            if self._known.get(fingerprint(text)) is None:
+                new[text] = None
+            tokens -= len(text) / _USUAL_CHARACTERS
+            if tokens < 0:
+                break
+        return list(new)
 
     def message(self, message: Message) -> int:
         tokens = MESSAGE_OVERHEAD
