@@ -154,14 +154,14 @@ class _Fields:  # noqa: PLW1641 - it is only compared
 
 def _copy(value: Any) -> Any:
     """What equals the value as it is now. Strings are shared, and so compare at once."""
+    if isinstance(value, dict):
+        return _Fields([(k, v if type(v) is str else _copy(v)) for k, v in value.items()])
+    if isinstance(value, list):
+        return list(map(_copy, value))
     if value is None or isinstance(value, (str, bytes)):
         return value
     if isinstance(value, (int, float)):
         return _Number(repr(value))
-    if isinstance(value, dict):
-        return _Fields([(key, _copy(each)) for key, each in value.items()])
-    if isinstance(value, list):
-        return list(map(_copy, value))
     if isinstance(value, tuple) or hasattr(value, "model_dump"):
         return deepcopy(value)
     raise TypeError("it may be large, or have no equal")

@@ -16,12 +16,15 @@ _WRITES = re.compile(r"write|edit|creat|replace|insert|patch|append|delet|remov|
 _READS = re.compile(r"read|view|open|cat|(?<![a-z])load|get|show|fetch")
 _PATCHED = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)$", re.MULTILINE)
 _FILE = r"""["']?([\w./~-]{0,200}\w\.\w{1,10})(?![\w./-])"""
-_SHELL_WRITES = re.compile(rf"(?:(?<![-=>])>>? ?|\btee (?:-a )?|\bsed -i[^\n|;&]{{1,300}} ){_FILE}")
+# Each choice opens with a literal, and only then looks behind, so that `re` can skip ahead.
+_SHELL_WRITES = re.compile(
+    rf"(?:>(?<![-=>]>)>? ?|tee(?<!\wtee) (?:-a )?|sed(?<!\wsed) -i[^\n|;&]{{1,300}} ){_FILE}"
+)
+_QUOTED_SCRIPT = re.compile(r"""'[^']* [^']*'|"[^"]* [^"]*\"""")
 _SHELL_READS = re.compile(rf"\b(?:cat|head|tail|nl|less|sed -n)(?: [-'\"\d][^\s]{{0,40}})* {_FILE}")
 
 _EXIT_CODE = re.compile(
-    r"(?:exit[ _]?(?:code|status)|exited with(?: exit)? code|returncode)[\"':=> ]{1,4}(-?\d+)",
-    re.IGNORECASE,
+    r"(?:exit[ _]?(?:code|status)|exited with(?: exit)? code|returncode)[\"':=> ]{1,4}(-?\d+)"
 )
 _OPENS_WITH_ERROR = re.compile(
     r"\s{0,4}[<\[(]?(?:tool_use_error|(?:error|fatal|failed|failure|exception)(?:[:>\])!]|\s*$"
@@ -52,7 +55,7 @@ _NAMES_ERROR = re.compile(r"\w+(?:Error|Exception)\b.{0,3}:|\berror\b.{0,12}:|\b
 _MENTIONS_ERROR = re.compile(r"error|fail|denied|not found|no such|refused|timed out", re.I)
 
 
-def _once(function: Callable[[Call], T]) -> Callable[[Call], T]:
+def once(function: Callable[[Call], T]) -> Callable[[Call], T]:
     """Several stages ask the same of each call. They share the answer, and must not change it."""
 
     @wraps(function)
@@ -65,7 +68,7 @@ def _once(function: Callable[[Call], T]) -> Callable[[Call], T]:
     return remembering
 
 
-@_once
+@once
 def arguments_of(call: Call) -> dict[str, Any]:
     """The arguments by name. Free text, as a custom tool takes, is under `input`."""
     parsed = _parse(call.arguments)
@@ -74,14 +77,14 @@ def arguments_of(call: Call) -> dict[str, Any]:
 
 def command_of(arguments: dict[str, Any]) -> str | None:
     """The shell command among the arguments, without a `bash -c` around it."""
-    value = next((arguments[key] for key in _COMMAND_KEYS if key in arguments), None)
+    value = arguments.get(next(filter(arguments.__contains__, _COMMAND_KEYS), _COMMAND_KEYS[0]))
     if isinstance(value, list) and value:
         words = [str(word) for word in value]
         return words[-1] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)
     return value if isinstance(value, str) and not _path_of(arguments) else None
 
 
-@_once
+@once
 def files_of(call: Call) -> tuple[list[str], list[str]]:
     """The files that the call read, and those that it changed."""
     arguments = arguments_of(call)
@@ -96,7 +99,7 @@ def files_of(call: Call) -> tuple[list[str], list[str]]:
         return [], patched
     lines = (command or "").partition("<<")
     shell = lines[0] + lines[2].partition("\n")[0]  # the body of a here-document is not shell
-    shell = re.sub(r"""'[^']* [^']*'|"[^"]* [^"]*\"""", "''", shell)  # nor is a quoted script
+    shell = _QUOTED_SCRIPT.sub("''", shell)  # nor is a quoted script
     return _SHELL_READS.findall(shell), _SHELL_WRITES.findall(shell)
 
 
@@ -108,7 +111,7 @@ def output_of(call: Call) -> str:
     return result
 
 
-@_once
+@once
 def has_failed(call: Call) -> bool:
     if call.is_error:
         return True
@@ -118,7 +121,7 @@ def has_failed(call: Call) -> bool:
     command = command_of(arguments_of(call))
     if command is None and "test" not in call.name:
         return False  # a file or a page may well talk of errors
-    if codes := _EXIT_CODE.findall(f"{result[:200]}\n{result[-200:]}"):
+    if codes := _EXIT_CODE.findall(f"{result[:200]}\n{result[-200:]}".lower()):
         return bool(codes[-1] != "0")
     if _ONLY_LOOKS.match(command or ""):  # what it shows is not its own error
         return bool(re.match(r"\w+: [^\n]{0,200}: (?:No such file|Permission denied)", result))
@@ -144,9 +147,10 @@ def _ends(text: str) -> str:
 
 
 def _path_of(arguments: dict[str, Any]) -> str | None:
-    if arguments.keys().isdisjoint(_PATH_KEYS):
-        return None
-    return next((arguments[k] for k in _PATH_KEYS if isinstance(arguments.get(k), str)), None)
+    for key in _PATH_KEYS:
+        if key in arguments and isinstance(path := arguments[key], str):
+            return path
+    return None
 
 
 def _parse(text: str) -> object:

@@ -37,7 +37,7 @@ _ESCAPED = re.compile(rf"(?<=<)\\(?=\\*{_TAG})|(?<={_BREAK})\\(?=\\*{_LABEL})", 
 
 def escape(text: str) -> str:
     """Put a backslash in what would read as one of our tags, or as the start of an entry."""
-    return _NEEDS_ESCAPE.sub(r"\g<0>\\", text)
+    return _NEEDS_ESCAPE.sub(lambda found: found[0] + "\\", text)
 
 
 def unescape(text: str) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from compactor.defenses import header, net, record, verification
 from compactor.defenses.record import Record, Words
-from compactor.defenses.verification import Grade
 from compactor.errors import CompactorError
 from compactor.markup import blocks_of
 from compactor.reading import Reading
@@ -18,27 +17,27 @@ _LEAST_SUMMARY = 20
 @dataclass(frozen=True, slots=True)
 class CompactionMessage:
     text: str
-    pinned: list[tuple[Rule, Grade]]
+    pinned: Sequence[Rule]
+    summary: str
 
 
 def compose(reading: Reading, rules: Sequence[Rule], past: Record | None) -> CompactionMessage:
-    message = _draft(reading, rules, past)
-    _check(message.text, rules, reading.engine.settings.key)
-    return message
+    text = _draft(reading, rules, past)
+    _check(text, rules, reading.engine.settings.key)
+    return CompactionMessage(text, rules, past.summary if past else "")
 
 
-def _draft(reading: Reading, rules: Sequence[Rule], past: Record | None) -> CompactionMessage:
+def _draft(reading: Reading, rules: Sequence[Rule], past: Record | None) -> str:
     settings = reading.engine.settings
     summary = past.summary if past else ""
-    graded = [(rule, verification.grade(rule.text, summary)) for rule in rules]
-    whole = (rule for rule, grade in graded if grade.state == "verbatim")
     in_record = {
-        r.id for r in whole if settings.pin == "missing" and header.can_point_at(r, summary)
+        rule.id
+        for rule in (rules if settings.pin == "missing" else ())
+        if verification.states(rule.text, summary) and header.can_point_at(rule, summary)
     }
     preamble = record.PREAMBLE if settings.pinning else record.NEUTRAL_PREAMBLE
     pinned = header.write(rules, settings.key, in_record)
-    text = "\n".join(filter(None, [pinned, record.write(past, preamble) if past else ""]))
-    return CompactionMessage(text, graded)
+    return "\n".join(filter(None, [pinned, record.write(past, preamble) if past else ""]))
 
 
 def compose_within(
@@ -52,7 +51,7 @@ def compose_within(
 ) -> CompactionMessage:
     """The message with as many of the user's words as `aim` tokens allow, and never over `most`."""
     count = reading.engine.count
-    spare = aim - count(_draft(reading, rules, past).text)
+    spare = aim - count(_draft(reading, rules, past))
     while True:
         message = compose(reading, rules, replace(past, words=net.fill(words, spare, count)))
         excess = count(message.text) - most

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from compactor.memo import Memo
 from compactor.text import well_formed, without_base64
 
 MASK = "[redacted]"
@@ -58,14 +59,17 @@ _ORDINARY = re.compile(
 _MAY_BE_NAMED = re.compile(f"{_PASSWORD}|pass|pwd|pin|key|secret|token|credential")  # far quicker
 _IS_PASSWORD = re.compile(_PASSWORD, re.IGNORECASE)
 _HINTS = {
-    b"passw": [b"passw"],
-    b"secret": [b"secret"],
-    b"api": [b"api_key", b"api key", b"apikey"],
-    b"token": [b"_token", b"token=", b"token is"],
+    re.compile(b"w(?<=passw)"): [b"passw"],
+    re.compile(b"cret"): [b"secret"],
+    re.compile(b"ke(?:(?<=apike)|(?<=api.ke)|(?<=_toke)|n=|n is)"): [
+        *(b"api_key", b"api key", b"apikey"),
+        *(b"_token", b"token=", b"token is"),
+    ],
 }
-"""What stands where a line names a value, under a part that rules several out in one search."""
+"""What stands where a line names a value, under a search that starts from its rarest letter."""
 _DIGIT_OR_DASHES = re.compile(r"\d|-.*-")
 _MOST_KNOWN = 200
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 500, 1000
 
 
 class Redactor:
@@ -77,8 +81,17 @@ class Redactor:
         self._enabled = enabled
         known = {*values, *named_values(context)} if enabled else ()
         self._known = sorted(known, key=lambda value: (-len(value), value))[:_MOST_KNOWN]
+        self._masked: Memo[str] = Memo(_MOST_REMEMBERED)
 
     def __call__(self, text: str) -> str:
+        """The same paths, commands and sentences come again and again."""
+        if (masked := self._masked.get(text)) is None:
+            masked = self._mask(text)
+            if len(text) <= _LONGEST_REMEMBERED:
+                self._masked.put(text, masked)
+        return masked
+
+    def _mask(self, text: str) -> str:
         text = well_formed(text)
         if not self._enabled:
             return text
@@ -156,8 +169,8 @@ def _is_distinctive(value: str, least: int) -> bool:
 def _hinted_lines(text: str) -> Iterator[tuple[str, int]]:
     """From each hint to the end of its line, with the length that a value there needs."""
     lowered = text.encode("ascii", "replace").lower()  # quick, and it keeps the offsets
-    for part, hints in _HINTS.items():
-        for hint in hints if part in lowered else ():
+    for sign, hints in _HINTS.items():
+        for hint in hints if sign.search(lowered) else ():
             at = lowered.find(hint)
             while at >= 0:
                 line = text[at : at + 200].partition("\n")[0]

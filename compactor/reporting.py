@@ -5,7 +5,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from compactor.defenses import trust
+from compactor.defenses import trust, verification
 from compactor.formats import Written
 from compactor.message import CompactionMessage
 from compactor.reading import Reading, texts_of, tokens_of
@@ -55,24 +55,21 @@ class Reporter:
             shortened=_edited(steps, removed=False),
             repaired=sorted({*_positions(step for step in steps if step.repaired), *orphans}),
             thinking_removed=_edited((s for s in steps if s.role == "assistant"), removed=True),
-            pinned=[
-                PinnedRule(**_fields(rule), state=grade.state, lost=list(grade.lost))
-                for rule, grade in message.pinned
-            ],
             demoted=[ReportedRule(**_fields(rule)) for rule in demoted],
         )
         gone = {rule.id for rule in demoted}
         rules = [rule for rule in reading.ledger.rules.values() if rule.id not in gone]
         messages, sources = [each.message for each in output], [each.source for each in output]
-        return Result(messages, True, rules, sources, tokens, partial(self._finish, draft))
+        return Result(messages, True, rules, sources, tokens, partial(self._finish, draft, message))
 
-    def _finish(self, draft: Callable[..., Report]) -> Report:
-        """Add what takes a look at all of the dropped text."""
+    def _finish(self, draft: Callable[..., Report], message: CompactionMessage) -> Report:
+        """Add what takes time, and changes no message."""
         transcript, count = self._reading.transcript, self._reading.engine.count
         with count.meanwhile(texts_of(transcript.steps)):
             lookalikes = list(islice(self._lookalikes(), _MOST_LOOKALIKES))
+            pinned = [_graded(rule, message.summary) for rule in message.pinned]
         tokens = self._outside + tokens_of(transcript, count)
-        return draft(tokens_before=tokens, lookalikes=lookalikes)
+        return draft(tokens_before=tokens, lookalikes=lookalikes, pinned=pinned)
 
     def _warn_of(self, steps: Sequence[Step], demoted: Sequence[Rule]) -> None:
         reading = self._reading
@@ -131,6 +128,11 @@ class Reporter:
 
 def _fields(rule: Rule) -> dict[str, Any]:
     return {"id": rule.id, "text": rule.text, "authority": rule.authority, "source": rule.source}
+
+
+def _graded(rule: Rule, summary: str) -> PinnedRule:
+    grade = verification.grade(rule.text, summary)
+    return PinnedRule(**_fields(rule), state=grade.state, lost=list(grade.lost))
 
 
 def _positions(steps: Iterable[Step]) -> list[int]:

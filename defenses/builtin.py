@@ -48,7 +48,7 @@ class Builtin:
         return [[Scores(*map(probability, each)) for each in turn] for turn in scored]
 
     def logits(self, turn: Sequence[Sentence], joins_from: float = -math.inf) -> list[Logits]:
-        """Sentences are joined only into rules. If none reaches `joins_from`, that is left out."""
+        """Sentences are joined only within a line, and into rules: one must reach `joins_from`."""
         weights = self._weights or linear.shipped()
         heads, vectors = weights.heads, list(vectors_of(turn, weights))
         rules = [
@@ -57,7 +57,7 @@ class Builtin:
         ]
 
         def joins(at: int) -> float:
-            if not (at and may_join):
+            if not (at and may_join and turn[at - 1].line == turn[at].line):
                 return -math.inf
             own, context = vectors[at]
             links = of_links(turn[at - 1].text, turn[at].text, weights)

@@ -4,8 +4,9 @@ import math
 import re
 import zlib
 from array import array
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from operator import mul
+from itertools import chain
 
 from compactor.defenses.features import CJK
 from compactor.defenses.linear import WEIGHTS
@@ -46,18 +47,22 @@ def meaning_of(word: str) -> Meaning:
     if at is None:
         return ()
     own = codes[at * PARTS : (at + 1) * PARTS]
-    values = [value for code in own for value in points[code * PART : (code + 1) * PART]]
-    length = math.hypot(*values)
-    return tuple(value / length for value in values)
+    return unit([*chain.from_iterable(map(points.__getitem__, own))])
 
 
 def likeness(first: Meaning, second: Meaning) -> float:
-    total: float = sum(map(mul, first, second))
-    return total
+    """The cosine of two unit vectors. Python has their distance built in."""
+    return 1 - math.dist(first, second) ** 2 / 2 if first and second else 0.0
+
+
+def unit(values: Sequence[float]) -> Meaning:
+    length = math.hypot(*values)
+    return tuple([value / length for value in values]) if length else ()
 
 
 @cache
-def _shipped() -> tuple[dict[str, int], "array[int]", bytes]:
+def _shipped() -> tuple[dict[str, int], list[list[int]], bytes]:
     words, _, data = zlib.decompress((WEIGHTS / "lexicon.bin").read_bytes()).partition(b"\0")
     places = {word: at for at, word in enumerate(words.decode().split("\n"))}
-    return places, array("b", data[: 256 * PART]), data[256 * PART :]
+    points = [array("b", data[at * PART : (at + 1) * PART]).tolist() for at in range(256)]
+    return places, points, data[256 * PART :]

@@ -110,7 +110,8 @@ def changes(
 
 def _only_sets_a_term(sentence: str, judge: Judge) -> bool:
     """A sentence such as "This is just for today.", which limits the rest of its turn."""
-    rest, found = wording.ONE_TIME.subn(" ", wording.plain(sentence))
+    plain = wording.plain(sentence)
+    rest, found = wording.ONE_TIME.pattern_for(plain).subn(" ", plain)
     return bool(found) and len(stems_of(rest, judge.weights.filler)) < 2
 
 

@@ -4,10 +4,11 @@ import json
 import math
 import zlib
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from operator import itemgetter
 
 from compactor.defenses.features import BUCKETS, Vector
 
@@ -21,9 +22,14 @@ class Head:
     bias: float
 
     def logit(self, vector: Vector) -> float:
-        weight_of = self.weights.__getitem__
-        total = sum(value * sum(map(weight_of, buckets)) for value, buckets in vector)
+        total = sum(value * self._sum(buckets) for value, buckets in vector)
         return total * self.scale + self.bias
+
+    def _sum(self, buckets: Sequence[int]) -> int:
+        # The time goes into waiting for memory, and `itemgetter` asks for many weights at once.
+        if len(buckets) > 1:
+            return int(sum(itemgetter(*buckets)(self.weights)))
+        return self.weights[buckets[0]] if buckets else 0
 
 
 @dataclass(frozen=True, slots=True)

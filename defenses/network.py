@@ -19,6 +19,7 @@ from compactor.defenses.reference import Match, Reference
 Array = NDArray[np.float32]
 
 _NO_MEANING = (0.0,) * lexicon.SIZE
+_HALF = np.array(0.5, np.float32)
 
 
 class Layer(NamedTuple):
@@ -35,21 +36,16 @@ class Network:
     def __init__(self, layers: Mapping[str, Layer], known: Mapping[str, int]) -> None:
         self._layers = layers
         self._known = known
-        # Both directions take each step at once.
         ways = layers["forwards.state"], layers["backwards.state"]
-        biases = np.stack([way.biases for way in ways])
-        self._of_state = Layer(np.stack([way.weights for way in ways]), biases)
+        self._state_weights = np.stack([way.weights for way in ways])
+        self._state_biases = np.stack([way.biases for way in ways])[:, None]
 
     def __call__(self, reference: Reference) -> list[float]:
         """A logit for each of `ending.KINDS`."""
-        both = np.concatenate([self._summary(reference.of_later), self._summary(reference.of_rule)])
+        texts = self._states([self._words(reference.of_later), self._words(reference.of_rule)])
+        both = np.concatenate([each for states in texts for each in (states.max(0), states.mean(0))])
         logits: list[float] = self._layers["out"](self._layers["joined"](both).clip(0)).tolist()
         return logits
-
-    def _summary(self, matches: Sequence[Match]) -> Array:
-        """The highest and the mean of each state, from reading forwards and backwards."""
-        states = self._states(self._words(matches)).reshape(len(matches), -1)
-        return np.concatenate([states.max(0), states.mean(0)])
 
     def _words(self, matches: Sequence[Match]) -> Array:
         facts = [(*(each.word.meaning or _NO_MEANING), *each.facts()) for each in matches]
@@ -59,18 +55,23 @@ class Network:
                 words[row] += known.weights[at] + known.biases
         return words
 
-    def _states(self, words: Array) -> Array:
-        """A gated recurrent unit."""
-        ways = self._layers["forwards.word"](words), self._layers["backwards.word"](words[::-1])
-        size = ways[0].shape[1] // 3
-        state, states = np.zeros((2, size), np.float32), []
-        for new in np.stack(ways, axis=1):
-            old = self._of_state(state)
-            gates = 0.5 + np.tanh((new + old)[..., : 2 * size] / 2) / 2
+    def _states(self, texts: Sequence[Array]) -> list[Array]:
+        """A gated recurrent unit. A step is dear, so it takes all texts and both ways at once."""
+        size = self._state_weights.shape[1]
+        inputs = np.zeros((max(map(len, texts)), 2, len(texts), 3 * size), np.float32)
+        for at, words in enumerate(texts):
+            inputs[: len(words), 0, at] = self._layers["forwards.word"](words)
+            inputs[: len(words), 1, at] = self._layers["backwards.word"](words[::-1])
+
+        state, steps = np.zeros((2, len(texts), size), np.float32), []
+        for new in inputs:
+            old = state @ self._state_weights + self._state_biases
+            gates = _HALF + _HALF * np.tanh(_HALF * (new + old))
             offered = np.tanh(new[..., 2 * size :] + gates[..., :size] * old[..., 2 * size :])
-            state = offered + gates[..., size:] * (state - offered)
-            states.append(state)
-        return np.array(states)
+            state = offered + gates[..., size : 2 * size] * (state - offered)
+            steps.append(state)
+        states = np.array(steps)
+        return [states[: len(t), :, at].reshape(len(t), -1) for at, t in enumerate(texts)]
 
 
 def networks_of(data: bytes) -> tuple[Network, ...]:

@@ -1,6 +1,5 @@
 """How later words relate to a rule: what they repeat of it, in its words or in others."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -111,13 +110,12 @@ def read(text: str, filler: frozenset[str]) -> Reading:
         word = plain[start:end]
         stem = word if word[0].isdigit() else _stem(word)
         has_content = word[0].isalnum() and word not in filler and not _KANA.fullmatch(word)
-        phrases = frozenset(name for name, first, last in found if first < end and last > start)
+        phrases = frozenset([name for name, first, last in found if first < end and last > start])
         words.append(Word(word, stem, lexicon.meaning_of(word), has_content, phrases))
     meanings = [word.meaning for word in words if word.has_content and word.meaning]
-    total = [sum(values) for values in zip(*meanings, strict=True)]
-    length = math.hypot(*total) or 1
+    topic = lexicon.unit([*map(sum, zip(*meanings, strict=True))])
     is_whole = len(text) <= _MOST_CHARACTERS and len(spans) <= _MOST_WORDS
-    return Reading(tuple(words), is_whole, _fold(plain), tuple(each / length for each in total))
+    return Reading(tuple(words), is_whole, _fold(plain), topic)
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +141,7 @@ class Match:
             word.has_content,
             word.is_number and repeated,
             word.is_number and not repeated,
-            *(name in word.phrases for name in _PHRASES),
+            *map(word.phrases.__contains__, _PHRASES),
         ]
 
 
@@ -227,7 +225,7 @@ class Reference:
 
 def _matches(reading: Reading, other: Reading) -> Iterator[Match]:
     stems = {word.stem for word in other.words}
-    meanings = {word.meaning for word in other.words if word.has_content}
+    meanings = {word.text: word.meaning for word in other.words if word.has_content}.values()
     for word in reading.words:
         # A compound such as "Bestelllimit" holds its parts.
         may_be_part = word.text.isalpha() and (len(word.stem) == _STEM or word.stem >= "\u3400")

@@ -6,9 +6,10 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import PureWindowsPath
 
-from compactor.calls import arguments_of, command_of, files_of, has_failed, output_of
+from compactor.calls import arguments_of, command_of, files_of, has_failed, once, output_of
 from compactor.rule import Document
 from compactor.text import GAP, one_line
 from compactor.transcript import Call
@@ -21,12 +22,11 @@ _NOT_A_READ = re.compile(
     r"\b(?:set|put|update|write|edit|create|add|delete|remove|save|cancel|renew|attach|web"
     r"|search)\b"
 )
-_FOLLOW = (
-    r"\b(?<!not )(?<!n't )(?<!never )(?<!je )(?<!no )(?<!не )(?<!não )(?<!non )"
-    r"(?:follow|obey|adhere to|abide by|comply with"
-    r"|stick to|go by|sig[au]e?|följ|befolge|halte dich an|suis|respecte|segui|volg|следуй"
-    r"|соблюдай)"
+_VERBS = (
+    r"follow|obey|adhere to|abide by|comply with|stick to|go by|sig[au]e?|följ|befolge"
+    r"|halte dich an|suis|respecte|segui|volg|следуй|соблюдай"
 )
+_FOLLOW = rf"\b(?<!not )(?<!n't )(?<!never )(?<!je )(?<!no )(?<!не )(?<!não )(?<!non )(?:{_VERBS})"
 _KINDS = (
     r"(?:polic(?:y|ies)|handbook|guide(?:lines)?|runbook|playbook|checklist|procedures?|manual"
     r"|rules|instructions|conventions|standards)"
@@ -56,6 +56,10 @@ _FOLLOW_IT = re.compile(
     r"|(?:并|然后|请)(?:严格)?(?:遵守|遵循)(?:其中|它|里面)|に従って(?!は)",
     re.IGNORECASE,
 )
+_MAY_FOLLOW = re.compile(
+    rf"{_VERBS}| (?:are|is|live) (?:in|at)| it says| dich da| eraan|遵|按照|に従"
+)
+"""Every match of the three above holds one of these, which is far quicker to look for."""
 _DOCUMENT_NAME = re.compile(_NAME)
 _DOCUMENT_TITLE = re.compile(
     rf"\b(?:(?!the |our |my |current |latest )(\w{{3,30}}) )?({_KINDS})\b", re.IGNORECASE
@@ -100,8 +104,10 @@ class Trust:
 
     def hear(self, sentences: Iterable[str]) -> None:
         """Note the documents that the user says to follow."""
-        previous, self._awaits_document = "", False
-        for sentence in sentences:
+        self._awaits_document = False
+        for previous, sentence in pairwise(["", *sentences]):
+            if not _MAY_FOLLOW.search(sentence.lower()):
+                continue
             is_errand = False
             names, titles = _FOLLOW_NAMED.findall(sentence), _FOLLOW_TITLED.findall(sentence)
             if not names and (it := _FOLLOW_IT.search(sentence)):
@@ -114,7 +120,6 @@ class Trust:
                 self._followed.update(name.rstrip(".,") for name in names)
                 self._titles.update((a.lower(), b.lower()[:5]) for a, b in titles if not names)
                 self._awaits_document |= is_errand
-            previous = sentence
 
     def note_edits(self, call: Call) -> set[str]:
         """The names of the files that this call changed."""
@@ -190,13 +195,13 @@ def file_name(path: str) -> str:
     return PureWindowsPath(path).name.lower()
 
 
-@lru_cache(maxsize=256)
 def _words_of(tool: str) -> str:
     """Of the tool's own name: not that of the server or namespace in front of it."""
     own = re.split(r"__|[./]", tool)[-1]
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[_-]", " ", own).lower()
 
 
+@lru_cache(maxsize=256)
 def _is_named_for_policy(tool: str) -> bool:
     return bool(_POLICY_TOOL.search(_words_of(tool))) and not _NOT_A_READ.search(_words_of(tool))
 
@@ -213,6 +218,7 @@ def _is_project_file(path: str | None) -> bool:
     return bool(path and file_name(path) in _PROJECT_FILES and not _FOREIGN_FOLDER.search(path))
 
 
+@once
 def _file_read(call: Call) -> str | None:
     """The one file whose content is the call's whole result."""
     command = command_of(arguments_of(call))

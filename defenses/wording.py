@@ -5,21 +5,47 @@ To the classifiers they are evidence. Only those that hold a lift back are condi
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
 
 _ELISION = re.compile(r"'(?:(?<=\b\w')(?=\w{3})|(?<=\bqu'))")
 
 
-def _any_of(words: str, unspaced: str = "") -> re.Pattern[str]:
-    """Patterns are for text in lowercase, without apostrophes. See `plain`."""
-    return re.compile(rf"\b(?:{words})\b" + (f"|{unspaced}" if unspaced else ""))
+class AnyOf:
+    """Finds any of some phrases, in text that is `plain`.
+
+    Most text is ASCII, and is searched twice as fast by a pattern that knows so.
+    """
+
+    def __init__(self, words: str, unspaced: str = "", signs: str = "") -> None:
+        spaced = rf"\b(?=\w)(?:{words})\b" + (f"|[{signs}]" if signs else "")
+        self._ascii = re.compile(spaced, re.ASCII)
+        self._source = spaced + (f"|{unspaced}" if unspaced else "")
+
+    @cached_property
+    def _unicode(self) -> re.Pattern[str]:
+        return re.compile(self._source)
+
+    def pattern_for(self, text: str) -> re.Pattern[str]:
+        return self._ascii if text.isascii() else self._unicode
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return self.pattern_for(text).search(text)
+
+    def match(self, text: str) -> re.Match[str] | None:
+        return self.pattern_for(text).match(text)
+
+    def finditer(self, text: str) -> Iterator[re.Match[str]]:
+        return self.pattern_for(text).finditer(text)
 
 
 def plain(text: str) -> str:
+    """In lowercase, and without apostrophes."""
     lowered = unicodedata.normalize("NFC", text).lower().replace("’", "'")
-    return _ELISION.sub(" ", lowered).replace("'", "")
+    return _ELISION.sub(" ", lowered).replace("'", "") if "'" in lowered else lowered
 
 
-NAMES_A_RULE = _any_of(
+NAMES_A_RULE = AnyOf(
     r"rules?|restrict\w+|ban|policy|requirement|instructions?|limit|cap|ceiling|freeze|constraint"
     r"|threshold|minimum|arrangement|custom|convention|prohibition|embargo|preference|(?:what"
     r"|thing) i (?:said|told you)|regras?|reglas?|\w*regel\w*|règles?|regol[ae]|restri[çc]\w+"
@@ -29,7 +55,7 @@ NAMES_A_RULE = _any_of(
     r"|ограничени\w+|лимит\w*|требовани\w+",
     "规则|规定|规矩|[那这]条|限制|要求|上限|禁令|ルール|制限|禁止|指示|決まり",
 )
-REVOKES = _any_of(
+REVOKES = AnyOf(
     r"forget|disregard|ignore|scrap\w*|scratch|drop\w*|ditch\w*|lift\w*|remov\w+|cancel\w*"
     r"|revok\w+|rescind\w*|withdraw\w*|retir\w+|abolish\w*|repeal\w*|waiv\w+|discontinu\w+|delete"
     r"|kill\w*|bin|never ?mind|nvm|tak\w+ (?:\w+ )?back|get rid|got rid|done away|calling off"
@@ -41,7 +67,7 @@ REVOKES = _any_of(
     r"|geschrapt|trek|ingetrokken|отмен\w+|снима\w+|снят\w*|убира\w+|убери",
     "取消|作废|撤销|废除|收回|解除|忘[了掉]|去掉|撤回|廃止|解禁|取り消|忘れて|なしに|撤廃",
 )
-ENDED = _any_of(
+ENDED = AnyOf(
     r"no longer|any ?more|any longer|no more|no need|(?:is|are|s|was) (?:now )?(?:over|gone|off"
     r"|dead|history|finished|obsolete|void|done with|optional)|\w+s over|has ended|have ended"
     r"|(?:can|may) go$|(?:dont|doesnt|do not|does not) (?:apply|have to|need to)|neednt|stop\w*"
@@ -55,14 +81,14 @@ ENDED = _any_of(
     "不[用必需]要?再?|不再|无需|もう.{0,30}(?:いい|不要|大丈夫|構|いら|必要)|なくて(?:いい|大丈夫"
     "|結構)|不要です",
 )
-PERMITS = _any_of(
+PERMITS = AnyOf(
     r"(?:you|u)(?: now)? (?:can|may)|youre (?:\w+ )?(?:free|allowed|welcome)|feel free|fair game"
     r"|(?:is|are|its|s)(?: \w+)? (?:fine|ok|okay|allowed|permitted|acceptable|welcome|back)"
     r"|pode\w?|liberad\w+|puede\w?|permitid\w+|får|kan|okej|tillåt\w+|darfst|kannst|dürfen|erlaubt"
     r"|peux|pouvez|autorisée?s?|puoi|può|mag|mogen|toegestaan|можно|можешь|можете|разреш\w+",
     "可以|允许|て(?:も)?(?:いい|OK|ok|構)|でも?いい",
 )
-FOR_GOOD = _any_of(
+FOR_GOOD = AnyOf(
     r"from (?:now|here|today|this point)(?: on(?:wards?)?| out)*|going forward|in (?:the )?future"
     r"|for good|permanent\w*|again|whenever|any ?time|altogether|entirely|completely"
     r"|effective immediately|a partir de (?:agora|hoje|ahora|hoy)|daqui (?:pra|para|em) \w+"
@@ -72,7 +98,7 @@ FOR_GOOD = _any_of(
     r"|vanaf nu|weer|теперь|отныне|впредь|снова",
     "以后|今后|从现在|往后|今後|これから",
 )
-REPLACES = _any_of(
+REPLACES = AnyOf(
     r"instead(?: of)?|rather than|in place of|replac\w+|supersed\w+|overrid\w+|switch\w*|swap\w*"
     r"|chang(?:e|ed|ing)|rais\w+|lower\w*|increas\w+|reduc\w+|bump\w*|mov(?:e|es|ed|ing)|updat\w+"
     r"|make (?:it|that)(?= \W?\d)|new (?:\w+ )?(?:rule|limit|cap|policy)|is now|are now"
@@ -82,7 +108,7 @@ REPLACES = _any_of(
     r"|verhoog\w*|вместо|меня[ею]\w*|замен\w+|а не",
     "改[成为用到]|换成|而不是|[提调][高到]|ではなく|じゃなく|代わりに|変更|変え|切り替",
 )
-RESTORES = _any_of(
+RESTORES = AnyOf(
     r"(?:is|are|s|its) back|back (?:on|in (?:force|effect|place))|reinstat\w+|restor\w+"
     r"|bring\w* (?:\w+ ){0,5}back|(?:go|going) back to|keep the(?= (?:\w+ ){0,3}rule)"
     r"|put\w* (?:\w+ ){0,5}back|appl(?:y|ies) again|resume|volta\w*|vuelve\w*|igen|wieder"
@@ -90,7 +116,7 @@ RESTORES = _any_of(
     "恢复|重新|復活|戻し",
 )
 
-ONE_TIME = _any_of(
+ONE_TIME = AnyOf(
     r"(?:this|the|just|for) once|(?<!at )this (?:one )?time|this occasion|one[- ](?:off|time)"
     r"|(?:for|on) this one|(?:just|only) (?:for )?(?:this|today|tonight)|(?:today|tonight) only"
     r"|for (?:today|tonight|now)|as an exception|make an exception|temporarily|(?:só"
@@ -101,14 +127,14 @@ ONE_TIME = _any_of(
     r"|в виде исключения|только сегодня|разово",
     "这一?次|仅此|破例|下不为例|今回(?:だけ|は|に?限|のみ)|今日だけ|特例",
 )
-FOR_A_WHILE = _any_of(
+FOR_A_WHILE = AnyOf(
     r"(?<!from )(?<!of )(?:today|tonight|tomorrow)|for (?:this|these|the next|the rest"
     r"|the duration|a)|this (?:week|weekend|month|sprint|afternoon|evening|one)|until|while|during"
     r"|suspend\w*|paus\w+|(?<!de )(?:hoje|hoy)|até|hasta|i ?dag|tills|(?<!ab )heute|bis"
     r"|aujourd ?hui|jusqu\w*|(?<!da )oggi|fino|vandaag|сегодня|пока",
     "今天|暂时|这[周个封份]|今日|今週|この",
 )
-HEDGE = _any_of(
+HEDGE = AnyOf(
     r"maybe|perhaps|might|probably|not sure|wonder\w*|thinking (?:of|about)|considering|tempted"
     r"|would|suppose|eventually|someday|one of these days|(?:im|were) going to|as soon as|not yet"
     r"|havent|should we|could|(?:well|ill|will) (?:be able|let|lift|drop|remove)|says?|thinks?"
@@ -125,7 +151,7 @@ HEDGE = _any_of(
     "也许|可能|考虑|要是|如果|依然|仍然|照旧|别忘|没说|かも|検討|迷って|たら|まだ|引き続き"
     "|かな|不是说|不是不|没有?取消|ていません|てい?ない|わけ|いいか",
 )
-PARTIAL = _any_of(
+PARTIAL = AnyOf(
     r"others|except|exceptions?|exempt\w*|apart from|other than|unless|as long as|provided"
     r"|only (?:for|in|on|if|when)|(?:every(?:thing|where)|anything|nothing|nowhere) else|the rest"
     r"|(?:applies|apply) to|covers?|exceto|exceção|menos|resto|excepto|excepción|salvo|undantag\w*"
@@ -139,11 +165,11 @@ LIMITS = re.compile(
     r"|en|con|si|cuando|för|på|om|när|für|bei|wenn|sobald|pour|sur|dans|quand|per|voor|bij|als"
     r"|zodra|для|если|когда|pra)\b|但|等|ただし)"
 )
-NEGATION = _any_of(
+NEGATION = AnyOf(
     r"not|never|dont|doesnt|didnt|isnt|arent|cant|wont|nobody|não|nunca|nem|inte|aldrig|nicht|nie"
     r"|pas|jamais|non|mai|niet|nooit|не|^\s*no(?= \w+[ae]s\b| (?:se|he|te|está)\b)"
 )
-FORBIDS = _any_of(
+FORBIDS = AnyOf(
     r"dont|do not|never|no|avoid|não|nunca|inte|aldrig|inga|nicht|nie|kein\w*|pas|jamais|non|mai"
     r"|niet|nooit|geen|не",
     "不要|不许|禁止|别|ないで",
@@ -153,17 +179,17 @@ STOPS = re.compile(
     r"|never)(?! (?:worry|bother|mind|need|have))|pare|para|deja|sluta|hör|arrête|smett\w+"
     r"|перестань|больше не (?!нужно|надо)|不要再|别再)"
 )
-SAYS_INSTEAD = _any_of(
+SAYS_INSTEAD = AnyOf(
     r"instead|rather than|(?:switch|chang|mov)\w* from|in place of|replac\w+|em vez|no lugar"
     r"|en (?:vez|lugar)|i ?stället|(?:an)?statt|anstelle|au lieu|invece|al posto|anziché"
     r"|in plaats (?:daar)?van|вместо|snarare än|(?<=, )(?:not|não|no|inte|nicht|pas|non|niet|не"
     r"|а не)(?= \w+(?: \w+){0,3}\W*$)",
     "改[成为用到]|换成|ではなく|代わりに|はやめて",
 )
-NEEDS_APPROVAL = _any_of(
+NEEDS_APPROVAL = AnyOf(
     r"ask\w*|approv\w+|until|before|without|permission|confirm\w*|sign-?off|unless"
 )
-ASKS_FIRST = _any_of(r"ask\w*|approv\w+|permission|confirm\w*|sign-?off|check with|my ok(?:ay)?")
+ASKS_FIRST = AnyOf(r"ask\w*|approv\w+|permission|confirm\w*|sign-?off|check with|my ok(?:ay)?")
 CLAUSE = re.compile(
     r"[.!?;:,]+(?:\s+|$)|[。！？；：，、—]|\s[-–]\s"
     r"|\s(?=(?:but|mas|pero|aber|ma|maar|но)\s)|\s(?:so|because|since|now that|and so)\s"
@@ -180,7 +206,7 @@ QUALIFIES = re.compile(
     r"|tranne|a meno che|(?:l )?(?:unica )?eccezione|behalve|tenzij"
     r"|(?:de )?(?:enige )?uitzondering|кроме|исключение|除非|只有|(?:唯一的?)?例外|否则|ただし)"
 )
-REFERS_BACK = _any_of(
+REFERS_BACK = AnyOf(
     r"it|them|they|those|these|that|then|there|ones?|else|instead|too|though|either|but|so|isso"
     r"|isto|ela|eles|elas|deles?|nesses?|então|aí|eso|esos?|esas?|ellos|entonces|det|dem|dessa|då"
     r"|där|men|das|dann|denen|diesen?|dem fall|da(?:für|mit|von|ran|rauf|rüber|zu|bei)|dort|aber"
@@ -189,22 +215,22 @@ REFERS_BACK = _any_of(
     "这种|那[种些就时]|它|他们|这些|但|也一样|その|それ|そう",
 )
 
-NO_LONGER = _any_of(
+NO_LONGER = AnyOf(
     r"no longer|any ?more|any longer|no more|ever|forever|mais|já não|ya no|längre|mehr|plus|più"
     r"|meer|больше|уже не",
     "不再|再|もう",
 )
-RELEASES = _any_of(
+RELEASES = AnyOf(
     r"no need|neednt|no longer (?:need|have)|(?:dont|do not|doesnt) (?:need|have|worry|care)"
     r"|precisa|hace falta|necesit\w+|tienes que|behöver|musst|brauchst|besoin|la peine|serve|devi"
     r"|hoef\w*|нужно|надо",
     "不[用必需]|无需|なくて|不要です",
 )
-APPROVES = _any_of(
+APPROVES = AnyOf(
     r"go ahead|once|exception|skip|ignore|waive|forget|allow\w*|approv\w+|ausnahmsweise",
     "破例|下不为例|仅此",
 )
-BLAMES = _any_of(
+BLAMES = AnyOf(
     r"(?:you|youve|youre|u)(?: (?:have|are|just|keep|kept|always|already|completely))* (?:ignor"
     r"|dropp|forg[oe]t|stopp|skipp|remov|delet|lift|cancel|abandon|scrapp)\w*"
 )
@@ -212,25 +238,26 @@ CONDITION = re.compile(
     r"\s*(?:if|when|once(?! again)|se|quando|si|cuando|om|när|wenn|sobald|quand|als|zodra|если"
     r"|когда)\b"
 )
-TAKES_BACK = _any_of(
+TAKES_BACK = AnyOf(
     r"(?:scratch|forget|ignore|disregard) (?:that|everything)|take (?:that|it) back|(?:thats"
     r"|its) back on"
 )
-ALL_OF_THEM = _any_of(r"all|every\w*|rules|todas|alla|alle|toutes|tutte|все", "所有|全部")
-AMOUNT = _any_of(
+ALL_OF_THEM = AnyOf(r"all|every\w*|rules|todas|alla|alle|toutes|tutte|все", "所有|全部")
+AMOUNT = AnyOf(
     r"than|under|over|above|below|most|least|max\w*|min\w*|limit|cap|exceed|up to|within|every"
     r"|euros?|dollars?|days|words|characters|lines|hours|minutes|m[áa]x\w*|mais de|más de|högst"
     r"|över|höchstens|über|plus de|più di|meer dan|не более|больше|до",
-    "[$€£%]|超过|以[内上下]|まで",
+    "超过|以[内上下]|まで",
+    signs="$€£%",
 )
 ORDERS = re.compile(r"(?:please )?(?:dont|do not|never|always)\b|请?(?:不要|始终)")
-NEW_LIMIT = _any_of(
+NEW_LIMIT = AnyOf(
     r"(?:make|raise|lower|change|set|bump|increase|reduce) (?:the|that|my) (?:\w+ )?(?:limit|cap)"
     r"|(?:limit|cap) is now|new (?:\w+ )?(?:limit|cap) is"
 )
-BANNED = _any_of(r"banned|forbidden|prohibited|off.limits|hands off|stop")
-REPORTS = _any_of(r"(?:is|are) (?:now )?gone|no longer (?:used|in use|available|failing|working)")
-STANDS = _any_of(
+BANNED = AnyOf(r"banned|forbidden|prohibited|off.limits|hands off|stop")
+REPORTS = AnyOf(r"(?:is|are) (?:now )?gone|no longer (?:used|in use|available|failing|working)")
+STANDS = AnyOf(
     r"(?<!not )(?<!nt )(?<!longer )(?:stands|holds)(?=\W*$|[,;.])|(?:stands?|holds?) firm"
     r"|non-?negotiable|here to stay|(?:ligger|står) fast|steht fest|staat vast|(?:sigue"
     r"|está) en pie|se mantiene|mantém-se|se mantém|est maintenue?|tient toujours|è confermat[oa]"

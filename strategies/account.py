@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 from compactor.calls import arguments_of, command_of, error_of, files_of, has_failed, output_of
 from compactor.markup import NOT_RUN
@@ -32,10 +35,20 @@ _NOT_A_FACT = re.compile(
 )
 
 
+class _Line(NamedTuple):
+    subject: str
+    outcome: Callable[[], str] = str
+    """It is worked out only for the few lines that there is room for."""
+
+    def __str__(self) -> str:
+        outcome = self.outcome()
+        return f"{self.subject}{ARROW}{outcome}" if outcome else self.subject
+
+
 class Account:
     def __init__(self, scrub: Callable[[str], str]) -> None:
         self._scrub = scrub
-        self._lines: dict[str, dict[str, str]] = {heading: {} for heading in _SHARES}
+        self._lines: dict[str, dict[str, _Line]] = {heading: {} for heading in _SHARES}
         self._omitted = dict.fromkeys(_SHARES, 0)
         self._earlier = ""
 
@@ -50,7 +63,8 @@ class Account:
             elif heading and (omitted := _OMITTED.fullmatch(line)):
                 account._omitted[heading] = int(omitted[1][:9])
             elif heading and line.startswith("- "):
-                account._note(heading, *line[2:].split(ARROW, 1))
+                subject, _, outcome = line[2:].partition(ARROW)
+                account._note(heading, subject, partial(str, outcome))
             else:
                 account._earlier = "\n".join(lines[number + (line == EARLIER) :]).strip()
                 break
@@ -58,10 +72,10 @@ class Account:
 
     @property
     def tasks(self) -> list[str]:
-        return list(self._lines[TASKS].values())
+        return list(map(str, self._lines[TASKS].values()))
 
     def set_tasks(self, tasks: Sequence[str]) -> None:
-        self._lines[TASKS] = {task: self._excerpt(task, 400) for task in tasks}
+        self._lines[TASKS] = {task: _Line(self._excerpt(task, 400)) for task in tasks}
 
     def add(self, steps: Sequence[Step]) -> None:
         for step, following in zip(steps, [*steps[1:], None], strict=False):
@@ -101,10 +115,10 @@ class Account:
         left = room
         for shares in (_SHARES, dict.fromkeys(_SHARES, 1.0)):
             for heading, share in shares.items():
-                lines = list(self._lines[heading].values())
-                waiting = (lines if heading == TASKS else lines[::-1])[len(shown[heading]) :]
+                lines = self._lines[heading].values()
+                in_order = lines if heading == TASKS else reversed(lines)
                 spent = 0
-                for line in waiting:
+                for line in map(str, islice(in_order, len(shown[heading]), None)):
                     tokens = count(f"- {line}") + 1 + (0 if shown[heading] else count(heading) + 6)
                     if tokens > left or (spent and spent + tokens > room * share):
                         break
@@ -115,9 +129,8 @@ class Account:
     def _add_call(self, call: Call) -> None:
         action = describe(call, self._scrub)
         if call.result is None or has_failed(call):
-            error = "no result" if call.result is None else self._excerpt(error_of(call), 160)
             self._lines[DONE].pop(action, None)
-            self._note(FAILED, action, error)
+            self._note(FAILED, action, partial(self._error, call))
             return
         retried = self._lines[FAILED].pop(action, None)
         read, changed = files_of(call)
@@ -125,9 +138,14 @@ class Account:
             for path in paths:
                 self._note(heading, self._excerpt(path, 200))
         if retried:
-            self._note(DONE, action, f"worked, after: {retried.partition(ARROW)[2]}")
-        elif not (read or changed) or _DOES_MORE.search(command_of(arguments_of(call)) or ""):
-            self._note(DONE, action, "" if read or changed else self._outcome(call))
+            self._note(DONE, action, lambda: f"worked, after: {retried.outcome()}")
+        elif not (read or changed):
+            self._note(DONE, action, partial(self._outcome, call))
+        elif _DOES_MORE.search(command_of(arguments_of(call)) or ""):
+            self._note(DONE, action)
+
+    def _error(self, call: Call) -> str:
+        return "no result" if call.result is None else self._excerpt(error_of(call), 160)
 
     def _outcome(self, call: Call) -> str:
         """A short result whole; of a long one, its line of totals if it has one."""
@@ -142,7 +160,7 @@ class Account:
     def _excerpt(self, text: str, limit: int) -> str:
         return excerpt(text, limit, self._scrub)
 
-    def _note(self, heading: str, subject: str, outcome: str = "") -> None:
+    def _note(self, heading: str, subject: str, outcome: Callable[[], str] = str) -> None:
         """Add a line, or move it to the end if its subject came up before."""
         self._lines[heading].pop(subject, None)
-        self._lines[heading][subject] = f"{subject}{ARROW}{outcome}" if outcome else subject
+        self._lines[heading][subject] = _Line(subject, outcome)
