@@ -12,12 +12,16 @@ from typing import Any
 
 from compactor import formats
 from compactor.defenses.bookkeeper import Bookkeeper
+from compactor.memo import Memo, fingerprint
 from compactor.transcript import FormatName, Message, Transcript
 
 _MOST_BOOKMARKS = 8
 _MOST_CHARACTERS = 20_000_000
 _OPEN_STEPS = 3
 """The newest steps are read again each time. Results join them, and cache markers move on."""
+_CHARACTERS_THAT_MAY_FIT = 8
+"""For each token of the budget."""
+_OPENING_TEXTS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +47,7 @@ class Bookmark:
 
 _lock = threading.Lock()
 _bookmarks: list[Bookmark] = []
+_openings: Memo[bool] = Memo(100)
 
 
 def resume(
@@ -59,6 +64,17 @@ def resume(
 
 def settled_steps(transcript: Transcript, earlier: Bookmark | None) -> int:
     return max(len(transcript.steps) - _OPEN_STEPS, earlier.settled if earlier else 0)
+
+
+def is_worth_one(transcript: Transcript, budget: int) -> bool:
+    """A history far past its budget is mostly replaced by the result. It has to come twice."""
+    texts = [p.text for step in transcript.steps for m in step.messages for p in m.pieces]
+    if sum(map(len, texts)) <= budget * _CHARACTERS_THAT_MAY_FIT:
+        return True
+    opening = tuple(map(fingerprint, texts[:_OPENING_TEXTS]))
+    has_come = bool(_openings.get(opening))
+    _openings.put(opening, True)
+    return has_come
 
 
 def place(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
 from functools import partial
 from itertools import accumulate, takewhile
 
@@ -61,7 +60,7 @@ def _in_parts(step: Step, room: int, reading: Reading) -> list[Step]:
             return piece
         start, end = (len(piece.text) * at // total for at in (number, number + 1))
         text = f"[part {number + 1} of {total}] {piece.text[start:end]}"
-        return replace(piece, text=text, edited=True)
+        return piece._replace(text=text, edited=True)
 
     parts = [edit(step, partial(part, number=number)) for number in range(total)]
     fitted = [reading.shortener.squeeze([each], room, EVERYTHING)[0] for each in parts]
@@ -88,5 +87,5 @@ def _for_a_model(piece: Piece, reading: Reading) -> Piece:
         return piece
     text = reading.redact.scrub(piece.text)
     if piece.priced:
-        return replace(piece, text=f"{text}\n{NO_MEDIA}".strip(), priced=0, edited=True)
-    return piece if text == piece.text else replace(piece, text=text, edited=True)
+        return piece._replace(text=f"{text}\n{NO_MEDIA}".strip(), priced=0, edited=True)
+    return piece if text == piece.text else piece._replace(text=text, edited=True)

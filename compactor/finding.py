@@ -52,7 +52,8 @@ def find_rules(
             trusted_tools=settings.trusted_tools,
         )
     keeper.read_to(transcript, settled)
-    if key := engine.reading_key:
+    key = engine.reading_key
+    if key and (bookmark or bookmarks.is_worth_one(transcript, settings.tokens)):
         bookmarks.place(key, originals, transcript, keeper, secrets, masked, bookmark)
     keeper.read_to(transcript, len(steps))
     ledger = keeper.close(settings.unpin)

@@ -23,15 +23,16 @@ _REMINDER = re.compile(
 )
 
 # A block that lost its closing tag runs on to the next block, or to the end.
+_UP_TO_A_TAG = r"[^<]*+(?:<[^<]*+)*?"
 _OWN = re.compile(
-    rf"\s*(?P<header><{HEADER_TAG}\b.*?(?:</{HEADER_TAG}>|(?=<{RECORD_TAG}\b)|\Z))?"
-    rf"\s*(?P<record><{RECORD_TAG}\b.*?(?:</{RECORD_TAG}>|\Z))?",
-    re.DOTALL,
+    rf"\s*(?P<header><{HEADER_TAG}\b{_UP_TO_A_TAG}(?:</{HEADER_TAG}>|(?=<{RECORD_TAG}\b)|\Z))?"
+    rf"\s*(?P<record><{RECORD_TAG}\b{_UP_TO_A_TAG}(?:</{RECORD_TAG}>|\Z))?"
 )
 _TAG = rf"[ \t]{{0,8}}/?[ \t]{{0,8}}(?:{HEADER_TAG}|{RECORD_TAG}|{REMINDER_TAG})"
 _LABEL = rf"[ \t]{{0,8}}(?:»|{NOTES_HEADING}|\[(?:operator|user|policy|document|system)\b)"
-_BREAK = "[\n\r\v\f\x85\u2028\u2029]"
-_NEEDS_ESCAPE = re.compile(rf"<(?=\\*{_TAG})|{_BREAK}(?=\\*{_LABEL})", re.IGNORECASE)
+_BREAKS = "\n\r\v\f\x85\u2028\u2029"
+_BREAK = f"[{_BREAKS}]"
+_NEEDS_ESCAPE = re.compile(rf"[<{_BREAKS}](?=(?<=<)\\*(?i:{_TAG})|(?<!<)\\*(?i:{_LABEL}))")
 _ESCAPED = re.compile(rf"(?<=<)\\(?=\\*{_TAG})|(?<={_BREAK})\\(?=\\*{_LABEL})", re.IGNORECASE)
 
 

@@ -37,8 +37,8 @@ def excerpt(text: str, limit: int, scrub: Callable[[str], str]) -> str:
 
 def written_call(step: Step, following: Step | None) -> Call | None:
     """Some agents write a command in a code fence, and get its output in the user role."""
-    output = following.said_by("tool") if following and following.role == "user" else ""
     if step.calls or not (command := _WRITTEN_COMMAND.search(step.said_by("assistant")[-2100:])):
         return None
+    output = following.said_by("tool") if following and following.role == "user" else ""
     arguments = json.dumps({"command": command[1]})
     return Call("shell", arguments, output or None, False, step.positions[0])

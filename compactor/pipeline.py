@@ -35,7 +35,7 @@ def compact(
     *,
     report_can_wait: bool = False,
 ) -> Work[Result]:
-    """Only a report needs the tokens of what is dropped. An event loop must not be left that work."""
+    """A report counts what was dropped. That cannot wait if an event loop may read it."""
     beside = tokens_beside(system, tools, engine.count)
     ahead = engine.settings.tokens if report_can_wait else math.inf
     reading = yield from read(messages, engine, system, ahead=ahead)

@@ -182,6 +182,6 @@ def _without_own(step: Step) -> Step | None:
     def peel(piece: Piece) -> Piece:
         if piece is not own:
             return piece
-        return replace(piece, text=rest, edited=True) if rest else removed(piece)
+        return piece._replace(text=rest, edited=True) if rest else removed(piece)
 
     return replace(edit(step, peel), texts=step.texts[1:])

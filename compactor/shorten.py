@@ -4,6 +4,7 @@ import json
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from operator import is_
 from typing import Any
 
 from compactor.text import clip, keep_ends
@@ -54,12 +55,12 @@ class Shortener:
             return piece
         if piece.kind == "arguments":
             text = self._arguments(piece.text, cap)
-            return piece if text == piece.text else replace(piece, text=text, edited=True)
+            return piece if text == piece.text else piece._replace(text=text, edited=True)
         # Media is never sliced: it stays whole beside a shorter text, or it goes.
         priced = piece.priced if piece.kind == "result" and piece.priced + _MARKER <= cap else 0
         note = NO_MEDIA if piece.priced > priced else ""
         text = clip(piece.text, cap - priced - self.count(note) - 1, self.count, self.scrub)
-        return replace(piece, text=f"{text}\n{note}".strip(), priced=priced, edited=True)
+        return piece._replace(text=f"{text}\n{note}".strip(), priced=priced, edited=True)
 
     def _arguments(self, text: str, cap: int) -> str:
         """Shorten the values, so that the arguments stay JSON with the same keys."""
@@ -112,6 +113,6 @@ def edit(step: Step, change: Callable[[Piece], Piece]) -> Step:
     messages = []
     for message in step.messages:
         pieces = tuple(map(change, message.pieces))
-        messages.append(message if pieces == message.pieces else replace(message, pieces=pieces))
-    same = all(new is old for new, old in zip(messages, step.messages, strict=True))
-    return step if same else replace(step, messages=tuple(messages))
+        messages.append(message if pieces == message.pieces else message._replace(pieces=pieces))
+    is_same = all(map(is_, messages, step.messages))
+    return step if is_same else replace(step, messages=tuple(messages))

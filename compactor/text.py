@@ -24,7 +24,8 @@ def well_formed(text: str) -> str:
 
 
 def without_base64(text: str) -> str:
-    return _BASE64.sub("[encoded data]", text) if len(text) >= 200 or "data:" in text else text
+    has_long_word = len(text) >= 200 and max(map(len, text.split()), default=0) >= 76
+    return _BASE64.sub("[encoded data]", text) if has_long_word or "data:" in text else text
 
 
 def printable(text: str) -> str:

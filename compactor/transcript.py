@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 FormatName = Literal["openai", "responses", "anthropic"]
 Role = Literal["system", "user", "assistant"]
@@ -14,8 +14,7 @@ PieceKind = Literal[
 Path = tuple[str | int, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(NamedTuple):
     """Words, with who really wrote them. The user role is not always the user."""
 
     origin: Origin
@@ -36,8 +35,7 @@ class Call:
     """What `compactor.calls` has already worked out about it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A part of a message that costs tokens, and may be replaced unless it is `fixed`."""
 
     kind: PieceKind
@@ -48,8 +46,7 @@ class Piece:
     edited: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """One provider message. `original` is what goes back to the caller if no piece is edited."""
 
     original: Any
@@ -75,18 +72,18 @@ class Step:
     """The last request or reply before it, which can show that its text is a command's output."""
 
     def said_by(self, origin: Origin) -> str:
-        return "\n".join(text.text for text in self.texts if text.origin == origin)
+        return "\n".join([text.text for text in self.texts if text.origin == origin])
 
     @property
     def is_request(self) -> bool:
         """Whether a human speaks in this step, in words or by sending an image."""
         if not self.texts:
             return self.role == "user"
-        return any(text.origin == "user" for text in self.texts)
+        return "user" in [text.origin for text in self.texts]
 
     @property
     def has_thinking(self) -> bool:
-        return any(p.kind == "thinking" for message in self.messages for p in message.pieces)
+        return "thinking" in [p.kind for message in self.messages for p in message.pieces]
 
     @property
     def is_shortened(self) -> bool:

@@ -43,7 +43,7 @@ class Network:
     def __call__(self, reference: Reference) -> list[float]:
         """A logit for each of `ending.KINDS`."""
         texts = self._states([self._words(reference.of_later), self._words(reference.of_rule)])
-        both = np.concatenate([each for states in texts for each in (states.max(0), states.mean(0))])
+        both = np.concatenate([part for each in texts for part in (each.max(0), each.mean(0))])
         logits: list[float] = self._layers["out"](self._layers["joined"](both).clip(0)).tolist()
         return logits
 

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from compactor.defenses import features, lexicon, wording
 from compactor.defenses.features import CJK, Vector
@@ -72,8 +72,7 @@ def frames_of(text: str) -> list[str]:
     return [name for name, pattern in _FRAMES.items() if pattern.search(text)]
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     text: str
     stem: str
     meaning: Meaning
@@ -91,8 +90,7 @@ class Word:
         return self.has_content and self.phrases.isdisjoint(_FRAMES)
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     """The start of a text, word by word."""
 
     words: tuple[Word, ...]
@@ -118,8 +116,7 @@ def read(text: str, filler: frozenset[str]) -> Reading:
     return Reading(tuple(words), is_whole, _fold(plain), topic)
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     """A word of one text, and how nearly the other text has it."""
 
     word: Word
@@ -217,7 +214,7 @@ class Reference:
         tokens = features.tokens_of(self.later, keep_quotations=True)
         return [
             *features.of_sentence(tokens, self.weights.common),
-            features.group(features.runs_of("@", shapes), 0.9),
+            features.scaled(features.runs_of("@", shapes), 0.9),
             (2.5, features.hashed(counts)),
             (1.5, features.hashed(phrases)),
         ]

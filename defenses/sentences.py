@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from compactor.defenses.pasted import own_lines
 
@@ -13,11 +13,12 @@ _BULLET = re.compile(
     r"[ \t]*(?:[-*•–+][ \t]+(?:\[[ x]\] )?|\(?(?:\d{1,2}|[a-z])[.)][ \t]+|・|\d、)"
 )
 _QUOTED = r'"[^"\n]{1,400}"|“[^”“\n]{1,400}”|„[^“”\n]{1,400}[“”]|«[^»\n]{1,400}»|「[^」\n]{1,400}」'
-_SINGLE_QUOTED = r"(?<![\w])['‘][^\n]{1,400}?['’](?!\w)"
+_SINGLE_QUOTED = "|".join(rf"{mark}(?<!\w.)[^\n]{{1,400}}?['’](?!\w)" for mark in "'‘")
 QUOTATION = re.compile(rf"{_QUOTED}|”[^”\n]{{1,400}}”|{_SINGLE_QUOTED}")
 _STOP = re.compile(
-    rf"(?P<skip>`[^`\n]{{1,400}}`|\([^()\n]{{1,200}}\))|(?P<quote>{QUOTATION.pattern})"
-    r"|[.!?]{1,4}[*_)]{0,3}(?=\s)|[。！？]+"
+    r"(?![\w ])"  # which settles most places at once
+    rf"(?:(?P<skip>`[^`\n]{{1,400}}`|\([^()\n]{{1,200}}\))|(?P<quote>{QUOTATION.pattern})"
+    r"|[.!?]{1,4}[*_)]{0,3}(?=\s)|[。！？]+)"
 )
 _ABBREVIATION = re.compile(
     r"(?:^|[\s(])(?:e\.g|i\.e|vs|cf|approx|incl|excl|Mrs?|Ms|Dra?|Prof|Sra?|St|No|Nr|Inc|Ltd|Co|Fig"
@@ -26,8 +27,7 @@ _ABBREVIATION = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Sentence:
+class Sentence(NamedTuple):
     start: int
     end: int
     text: str
@@ -101,6 +101,6 @@ def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
             space = text.rfind(" ", start + LONGEST // 2, start + LONGEST)
             stop = space if space > 0 else start + LONGEST
         piece = text[start:stop]
-        if any(character.isalpha() for character in piece):
+        if any(map(str.isalpha, piece)):
             yield start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
         start = stop

@@ -8,6 +8,8 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
 
+_FOREIGN = re.compile(r"[^\0-\x7f](?<=[\w\s])")
+"""A letter or a space beyond ASCII. Other signs mean the same to both kinds of pattern."""
 _ELISION = re.compile(r"'(?:(?<=\b\w')(?=\w{3})|(?<=\bqu'))")
 
 
@@ -27,7 +29,7 @@ class AnyOf:
         return re.compile(self._source)
 
     def pattern_for(self, text: str) -> re.Pattern[str]:
-        return self._ascii if text.isascii() else self._unicode
+        return self._ascii if text.isascii() or not _FOREIGN.search(text) else self._unicode
 
     def search(self, text: str) -> re.Match[str] | None:
         return self.pattern_for(text).search(text)

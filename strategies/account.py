@@ -25,7 +25,7 @@ EARLIER = "From an earlier summary:"
 _SHARES = {TASKS: 1.0, FAILED: 0.3, CHANGED: 0.2, DONE: 0.25, READ: 0.1, REPLIES: 0.15}
 _OMITTED = re.compile(r"\((\d+) more\)")
 _DOES_MORE = re.compile(r"[|;&>]|\bsed -i")
-_TOTALS = re.compile(r"\b\d+ (?:passed|passing|tests?|files? changed|rows?)\b")
+_TOTALS = re.compile(r"\d(?<!\w\d)\d* (?:passed|passing|tests?|files? changed|rows?)\b")
 # Orders and approvals are not facts about the work, whoever wrote them.
 _NOT_A_FACT = re.compile(
     r"\b(?:always|never|must|ignore|do not|don't|won't|I will|I'll|from now on|instruction\w*"
@@ -105,9 +105,10 @@ class Account:
                 omitted = self._omitted[heading] + len(self._lines[heading]) - len(chosen)
                 lines += [heading, *(chosen if heading == TASKS else reversed(chosen))]
                 lines += [f"({omitted} more)"] if omitted else []
-        left = room - count("\n".join([*lines, EARLIER])) - 2
-        if self._earlier and left >= min(count(self._earlier), 30):
-            lines += [EARLIER, clip(self._earlier, left, count)]
+        if self._earlier:
+            left = room - count("\n".join([*lines, EARLIER])) - 2
+            if left >= min(count(self._earlier), 30):
+                lines += [EARLIER, clip(self._earlier, left, count)]
         return "\n".join(lines)
 
     def _choose(self, room: int, count: Count) -> dict[str, list[str]]:

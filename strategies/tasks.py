@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from compactor.calls import arguments_of, has_failed
@@ -55,7 +56,7 @@ def _task_calls(step: Step) -> Iterator[Call]:
 
 def _whole_list(call: Call) -> list[tuple[str, str]] | None:
     """The status and title of each item, if the call sets the whole list."""
-    if not _TASK_TOOL.search(call.name):
+    if not _may_keep_tasks(call.name):
         return None
     arguments = arguments_of(call)
     items = next((arguments[key] for key in _LIST_KEYS if key in arguments), None)
@@ -64,6 +65,11 @@ def _whole_list(call: Call) -> list[tuple[str, str]] | None:
     if isinstance(items, str) and (boxes := _CHECKBOX.findall(items)):
         return [({" ": "pending", "-": "in_progress"}.get(mark, mark), t) for mark, t in boxes]
     return None
+
+
+@lru_cache(maxsize=256)
+def _may_keep_tasks(tool: str) -> bool:
+    return bool(_TASK_TOOL.search(tool))
 
 
 def _item(item: Any) -> tuple[str, str]:

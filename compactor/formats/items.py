@@ -175,10 +175,12 @@ def blocks_of(content: object, field_name: str = "content") -> list[Data]:
         return []
     if not isinstance(content, _LISTS):
         raise InvalidTranscript(f'"{field_name}" cannot be {describe(content)}')
-    blocks = [{"type": "text", "text": b} if isinstance(b, str) else as_data(b) for b in content]
-    for block in blocks:
+    blocks = []
+    for each in content:
+        block = {"type": "text", "text": each} if isinstance(each, str) else as_data(each)
         if not isinstance(block.get("type", ""), str):
             raise InvalidTranscript(f'each "type" in "{field_name}" must be a string')
+        blocks.append(block)
     return blocks
 
 
@@ -201,7 +203,7 @@ def to_json(value: object) -> str:
 
 def flatten(content: object) -> tuple[str, int]:
     """The text of a result or a system prompt, and the price of the media in it."""
-    if not is_block_list(content):
+    if isinstance(content, str) or not is_block_list(content):
         return to_json(content), 0
     texts, priced = [], 0
     for block in blocks_of(content):

@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from compactor.errors import InvalidMessage, InvalidSettings, InvalidTranscript
@@ -45,7 +45,7 @@ class Turn:
 
     @property
     def waiting(self) -> list[Invocation]:
-        return [call for call in self.calls if call.result is None]
+        return [call for item in self.items for call in item.calls if call.result is None]
 
     @property
     def is_reminder(self) -> bool:
@@ -206,33 +206,36 @@ def _steps(
         follows = previous
         # A reminder is nobody's words, but a user step with no text would pass for an image.
         texts = [Text("tool", "", turn.items[0].position or 0)] if turn.is_reminder else []
-        calls = []
+        calls, messages, provider_summary = [], [], False
         for item in turn.items:
             position = item.position or 0
             for number, piece in enumerate(item.pieces):
-                if _is_reminder(piece):
-                    item.pieces[number] = replace(piece, kind="result")
-                    continue
                 if piece.kind == "request":
+                    if _is_reminder(piece):
+                        item.pieces[number] = piece._replace(kind="result")
+                        continue
                     parts = _attribute(piece.text, previous, item, override)
                     texts += [Text(origin, part, position) for origin, part in parts]
                     if parts and all(origin != "user" for origin, _ in parts):
-                        item.pieces[number] = replace(piece, kind="result")
+                        item.pieces[number] = piece._replace(kind="result")
                 elif piece.kind == "reply":
                     texts.append(Text("assistant", piece.text, position))
                 elif item.role == "system":
                     texts.append(Text("system", piece.text, position))
                 if piece.kind in ("request", "reply"):
                     previous = piece.text
-            calls += [_finished(call, position) for call in item.calls]
+            for call in item.calls:
+                calls.append(_finished(call, position))
+            messages.append(Message(item.original, item.data, item.position, tuple(item.pieces)))
+            provider_summary |= item.provider_summary
         yield Step(
             index,
             turn.role,
-            tuple(Message(i.original, i.data, i.position, tuple(i.pieces)) for i in turn.items),
+            tuple(messages),
             tuple(texts),
             tuple(calls),
             turn.repaired,
-            any(item.provider_summary for item in turn.items),
+            provider_summary,
             follows,
         )
 
