@@ -45,6 +45,11 @@ def reported_compaction(messages: Messages) -> Work:
     return lambda: compactor.compact(messages, BUDGET).report
 
 
+def halving(messages: Messages) -> Work:
+    budget = compactor.count_tokens(messages, tokenizer=lambda text: len(text) // 4) // 2
+    return lambda: compactor.compact(messages, budget).messages
+
+
 def next_turn(messages: Messages) -> Work:
     budget = 2 * compactor.count_tokens(messages)
     compactor.compact(messages, budget)
@@ -54,6 +59,7 @@ def next_turn(messages: Messages) -> Work:
 OURS = {
     "Compaction": compaction,
     "Compaction, and reading its report": reported_compaction,
+    "Compaction, with a budget of half the history": halving,
     "Next turn, under budget": next_turn,
 }
 

@@ -60,7 +60,7 @@ _MAY_BE_NAMED = re.compile(f"{_PASSWORD}|pass|pwd|pin|key|secret|token|credentia
 _IS_PASSWORD = re.compile(_PASSWORD, re.IGNORECASE)
 _HINTS = {
     re.compile(b"w(?<=passw)"): [b"passw"],
-    re.compile(b"cret"): [b"secret"],
+    re.compile(b"c(?<=sec)ret"): [b"secret"],
     re.compile(b"ke(?:(?<=apike)|(?<=api.ke)|(?<=_toke)|n=|n is)"): [
         *(b"api_key", b"api key", b"apikey"),
         *(b"_token", b"token=", b"token is"),

@@ -54,7 +54,7 @@ class Counter:
             self._known.put(fingerprint(text), size)
 
     def _new(self, texts: Iterable[str], tokens: float) -> list[str]:
-        new = {}
+        new: dict[str, None] = {}
         for text in texts:
             if self._known.get(fingerprint(text)) is None:
                 new[text] = None

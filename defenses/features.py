@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from functools import lru_cache
-from itertools import chain, pairwise, repeat
+from itertools import combinations, pairwise
 from zlib import crc32
 
 from compactor.defenses.pasted import ADOPTS
@@ -50,9 +49,9 @@ def of_sentence(tokens: Sequence[str], common: Collection[str]) -> Vector:
     """Its words, its grammar, and which function words come together in it."""
     function_words = list(dict.fromkeys(word for word in tokens if word in common))[:14]
     return [
-        scaled(_wording(tokens), 1.0),
-        scaled(_grammar(tokens, common), 0.7),
-        scaled(_pairs(function_words), 0.6),
+        group(_wording(tokens), 1.0),
+        group(_grammar(tokens, common), 0.7),
+        group([f"{a}&{b}" for a, b in combinations(function_words, 2)], 0.6),
     ]
 
 
@@ -73,88 +72,53 @@ def of_context(sentences: Sequence[Sentence], tokens: Sequence[Sequence[str]], a
 
 
 def group(features: Iterable[str], weight: float) -> tuple[float, list[int]]:
-    return scaled(_hashes(features), weight)
-
-
-def scaled(hashes: Iterable[int], weight: float) -> tuple[float, list[int]]:
-    """So that a long sentence does not outvote a short one."""
-    buckets = _buckets(hashes)
+    """Scaled, so that a long sentence does not outvote a short one."""
+    buckets = hashed(features)
     return weight * (100 / max(len(buckets), 1)) ** 0.25, buckets
 
 
+def runs_of(prefix: str, shapes: Sequence[str]) -> list[str]:
+    """Every run of two to four shapes, the start and the end among them."""
+    padded = ["^", *shapes, "$"]
+    return [
+        prefix + " ".join(padded[start : start + length])
+        for length in (2, 3, 4)
+        for start in range(len(padded) - length + 1)
+    ]
+
+
 def hashed(features: Iterable[str]) -> list[int]:
-    return _buckets(_hashes(features))
+    distinct = set(features)
+    try:
+        return [each % BUCKETS for each in map(crc32, map(str.encode, distinct))]
+    except UnicodeEncodeError:  # a lone surrogate
+        return [crc32(each.encode("utf-8", "replace")) % BUCKETS for each in distinct]
 
 
-def runs_of(prefix: str, shapes: Sequence[str]) -> list[int]:
-    """The hashes of every run of two to four shapes, the start and the end among them."""
-    padded = _encoded(["^", *shapes, "$"])
-    spaced = [b" " + shape for shape in padded]
-    runs, found = _joined(repeat(crc32(prefix.encode())), padded), []
-    for last in (1, 2, 3):
-        runs = _joined(runs, spaced[last:])
-        found += runs
+def _wording(tokens: Sequence[str]) -> list[str]:
+    found = [*tokens, f"length {len(tokens).bit_length()}"]
+    # Endings carry mood, tense and number in most of the languages.
+    for word in tokens:
+        if len(word) > 2 and word[0] != "<":
+            found += [f"{word[:n]}-" for n in (3, 4, 5) if len(word) > n]
+            found += [f"-{word[-n:]}" for n in (1, 2, 3, 4) if len(word) > n]
+    padded = ["^", *tokens, "$"]
+    for first, second in pairwise(padded):
+        found.append(f"{first} {second}")
+        if len(second) > 3:
+            found.append(f"{first} -{second[-2:]}")
+        if len(first) > 3:
+            found.append(f"-{first[-2:]} {second}")
+        if first in _CLAUSE_OPENERS:
+            found.append(f"^ {second}")
+    for first, second, third in zip(padded, padded[1:], padded[2:], strict=False):
+        found += [f"{first} {second} {third}", f"{first} _ {third}"]
     return found
 
 
-def _encoded(texts: Iterable[str]) -> list[bytes]:
-    return [text.encode("utf-8", "replace") for text in texts]  # there may be a lone surrogate
-
-
-def _hashes(features: Iterable[str]) -> list[int]:
-    return [*map(crc32, _encoded(features))]
-
-
-def _joined(hashes: Iterable[int], texts: Iterable[bytes]) -> list[int]:
-    """The hash of each feature with a text added to it. A CRC goes on, and no string is built."""
-    return [*map(crc32, texts, hashes)]
-
-
-def _buckets(hashes: Iterable[int]) -> list[int]:
-    return [each % BUCKETS for each in set(hashes)]
-
-
-def _wording(tokens: Sequence[str]) -> list[int]:
-    """Each word and its affixes, and "a b", "a b c" and "a _ c"."""
-    padded = ["^", *tokens, "$"]
-    words = _encoded(padded)
-    alone, spaced = [*map(crc32, words)], [b" " + word for word in words]
-    twos = _joined(alone, spaced[1:])
-    threes = _joined(twos, spaced[2:]) + _joined(_joined(alone, repeat(b" _")), spaced[2:])
-
-    others = [f"length {len(tokens).bit_length()}"]
-    for first, second in pairwise(padded):
-        if len(second) > 3:
-            others.append(f"{first} -{second[-2:]}")
-        if len(first) > 3:
-            others.append(f"-{first[-2:]} {second}")
-        if first in _CLAUSE_OPENERS:
-            others.append(f"^ {second}")
-    affixes = chain.from_iterable(map(_affixes, tokens))
-    return [*alone[1:-1], *affixes, *twos, *threes, *_hashes(others)]
-
-
-@lru_cache(maxsize=4096)
-def _affixes(word: str) -> Sequence[int]:
-    """Endings carry mood, tense and number in most of the languages."""
-    if len(word) <= 2 or word[0] == "<":
-        return ()
-    starts = [word[:3] + "-", word[:4] + "-", word[:5] + "-"][: len(word) - 3]
-    ends = ["-" + word[-1:], "-" + word[-2:], "-" + word[-3:], "-" + word[-4:]][: len(word) - 1]
-    return _hashes(starts + ends)
-
-
-def _grammar(tokens: Sequence[str], common: Collection[str]) -> list[int]:
+def _grammar(tokens: Sequence[str], common: Collection[str]) -> list[str]:
     """The sentence with only the endings of its rarer words: "dont * the *s" on any subject."""
     return runs_of("~", [word if word in common else _ending(word) for word in tokens])
-
-
-def _pairs(words: Sequence[str]) -> list[int]:
-    """Each with every later one, as "a&b"."""
-    encoded, found = _encoded(words), []
-    for at, word in enumerate(encoded, 1):
-        found += map(crc32, encoded[at:], repeat(crc32(word + b"&")))
-    return found
 
 
 def _ending(word: str) -> str:

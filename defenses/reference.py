@@ -214,7 +214,7 @@ class Reference:
         tokens = features.tokens_of(self.later, keep_quotations=True)
         return [
             *features.of_sentence(tokens, self.weights.common),
-            features.scaled(features.runs_of("@", shapes), 0.9),
+            features.group(features.runs_of("@", shapes), 0.9),
             (2.5, features.hashed(counts)),
             (1.5, features.hashed(phrases)),
         ]

@@ -131,17 +131,30 @@ def test_a_message_may_hold_anything():
     assert texts(assert_as_if_new(messages).rules) == [RULE]
 
 
+def test_a_history_far_past_its_budget_gets_a_bookmark_once_it_is_resent(monkeypatch):
+    messages = story("Tidy up the bookmarks of the reading club.", turns=30)
+    read, reading = [], Bookkeeper._read_call
+    monkeypatch.setattr(Bookkeeper, "_read_call", lambda *a: read.append(a) or reading(*a))
+    calls_read = []
+    for _ in range(3):
+        messages += [assistant("Done."), user("Go on.")]
+        compact(messages, 600)
+        calls_read.append(len(read) - sum(calls_read))
+    assert calls_read[0] == calls_read[1] >= 30 > 3 > calls_read[2]
+
+
 def long_history(seed):
     odd = ["<|endoftext|>", "a <|endo", "ftext|> b", "\ud83d", "\ude00", "", " \n", "漢字😀 " * 900]
     results = [*(f"{each}{seed}"[: len(each) * 9] for each in odd), log(900, seed), log(700, -seed)]
     return [user("Look."), *tool_round("openai", [("shell", {}, each) for each in results])]
 
 
-def test_counting_on_threads_is_exact():
+@pytest.mark.parametrize("budget", [1000, 100_000])
+def test_counting_on_threads_is_exact(budget):
     encode = tiktoken.get_encoding("o200k_base").encode_ordinary
-    messages = long_history(4711)
+    messages = [*long_history(budget), *long_history(budget + 1), *work(5)]
     expected = count_tokens(messages, tokenizer=lambda text: len(encode(text)))
-    assert compact(messages, 100_000).tokens_before == expected
+    assert compact(messages, budget).tokens_before == expected
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

@@ -58,8 +58,8 @@ class Anthropic(Format):
         return item.resumes or not (turn[-1].results or awaits_results)
 
     def can_follow(self, item: Item, turn: Sequence[Item]) -> bool:
-        leading = blocks_of(item.data["content"])[: len(item.results)]
-        return not turn[-1].results and all(b.get("type") == "tool_result" for b in leading)
+        leading = item.pieces[: len(item.results)]
+        return not turn[-1].results and all(piece.kind == "result" for piece in leading)
 
     def is_unfinished(self, turn: Sequence[Item]) -> bool:
         contents = (item.data.get("content") for item in turn)
