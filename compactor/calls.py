@@ -23,7 +23,7 @@ _SHELL_WRITES = re.compile(
 _QUOTED_SCRIPT = re.compile(r"""'[^']* [^']*'|"[^"]* [^"]*\"""")
 _SHELL_READS = re.compile(rf"\b(?:cat|head|tail|nl|less|sed -n)(?: [-'\"\d][^\s]{{0,40}})* {_FILE}")
 
-_EXIT_CODE = re.compile(
+_EXIT_CODE = re.compile(  # in lowercase text, which is far quicker than ignoring case
     r"(?:exit[ _]?(?:code|status)|exited with(?: exit)? code|returncode)[\"':=> ]{1,4}(-?\d+)"
 )
 _OPENS_WITH_ERROR = re.compile(
@@ -77,7 +77,8 @@ def arguments_of(call: Call) -> dict[str, Any]:
 
 def command_of(arguments: dict[str, Any]) -> str | None:
     """The shell command among the arguments, without a `bash -c` around it."""
-    value = arguments.get(next(filter(arguments.__contains__, _COMMAND_KEYS), _COMMAND_KEYS[0]))
+    key = next(filter(arguments.__contains__, _COMMAND_KEYS), None)
+    value = arguments[key] if key else None
     if isinstance(value, list) and value:
         words = [str(word) for word in value]
         return words[-1] if len(words) == 3 and words[1] in ("-c", "-lc") else " ".join(words)

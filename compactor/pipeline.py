@@ -35,7 +35,7 @@ def compact(
     *,
     report_can_wait: bool = False,
 ) -> Work[Result]:
-    """A report counts what was dropped. That cannot wait if an event loop may read it."""
+    """The report counts what was dropped, so it must not wait to be read on an event loop."""
     beside = tokens_beside(system, tools, engine.count)
     ahead = engine.settings.tokens if report_can_wait else math.inf
     reading = yield from read(messages, engine, system, ahead=ahead)
