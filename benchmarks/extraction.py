@@ -18,6 +18,7 @@ from benchmarks.scaling import WORDS, Message, tool_round
 from compactor import formats
 from compactor.defenses.builtin import Builtin
 from compactor.defenses.extraction import Finder
+from compactor.transcript import texts_of
 from training import examples, measure
 from training.examples import Pair, Turn
 from training.measure import Rate
@@ -145,7 +146,7 @@ def speed() -> None:
     for name in ("pi-two-compactions.jsonl", "claude-code-compacted.jsonl"):
         if (path := ORDINARY.parent / "transcripts" / name).exists():
             steps = formats.read(compactor.load(path).messages).steps
-            everything = [p.text for step in steps for m in step.messages for p in m.pieces]
+            everything = list(texts_of(steps))
             said = [t.text for step in steps for t in step.texts if t.origin == "user"]
             counting = min(repeat(lambda x=everything: [*map(encode, x)], number=1))
             finding = min(repeat(lambda x=said: Finder(Builtin()).prepare(x), number=1))

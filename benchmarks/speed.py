@@ -22,6 +22,7 @@ import tiktoken
 import compactor
 from benchmarks import rivals
 from compactor import formats
+from compactor.transcript import texts_of
 
 ROOT = Path(__file__).parent.parent
 TRANSCRIPTS = ROOT.parent / "shared" / "data" / "transcripts"
@@ -97,7 +98,7 @@ def measure(name: str, path: str, times: str, what: str) -> None:
     warm_up()
     messages = json.loads(json.dumps(grown(compactor.load(path).messages, int(times))))
     steps = formats.read(messages).steps
-    text = "\n".join(piece.text for step in steps for m in step.messages for piece in m.pieces)
+    text = "\n".join(texts_of(steps))
     work = OURS[name](messages) if name in OURS else rivals.ALL[name](steps, BUDGET)
     if what == "memory":
         tracemalloc.start()

@@ -13,7 +13,7 @@ from typing import Any
 from compactor import formats
 from compactor.defenses.bookkeeper import Bookkeeper
 from compactor.memo import Memo, fingerprint
-from compactor.transcript import FormatName, Message, Transcript
+from compactor.transcript import FormatName, Message, Transcript, texts_of
 
 _MOST_BOOKMARKS = 8
 _MOST_CHARACTERS = 20_000_000
@@ -68,7 +68,7 @@ def settled_steps(transcript: Transcript, earlier: Bookmark | None) -> int:
 
 def is_worth_one(transcript: Transcript, budget: int) -> bool:
     """A history far past its budget is mostly replaced by the result. It has to come twice."""
-    texts = [p.text for step in transcript.steps for m in step.messages for p in m.pieces]
+    texts = list(texts_of(transcript.steps))
     if sum(map(len, texts)) <= budget * _CHARACTERS_THAT_MAY_FIT:
         return True
     opening = tuple(map(fingerprint, texts[:_OPENING_TEXTS]))

@@ -1,7 +1,7 @@
 """The first two stages: read a conversation, and find its rules."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,7 +23,7 @@ from compactor.retelling import prefix_keys
 from compactor.shorten import Shortener, edit, removed
 from compactor.text import one_line
 from compactor.tokens import MESSAGE_OVERHEAD, Counter
-from compactor.transcript import Piece, Step, Transcript
+from compactor.transcript import Piece, Step, Transcript, texts_of
 
 _LONGEST_NOTE = 400
 
@@ -131,10 +131,6 @@ def read(
     prompts = [step.said_by("system") for step in transcript.steps if step.role == "system"]
     prompt = "\n".join([formats.flatten(system)[0], *prompts])
     return Reading(engine, originals, transcript, ledger, redact, prompt, consultation)
-
-
-def texts_of(steps: Iterable[Step]) -> Iterator[str]:
-    return (piece.text for step in steps for message in step.messages for piece in message.pieces)
 
 
 def tokens_of(transcript: Transcript, count: Counter, enough: float = math.inf) -> int:

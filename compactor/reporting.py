@@ -8,12 +8,12 @@ from typing import Any
 from compactor.defenses import trust, verification
 from compactor.formats import Written
 from compactor.message import CompactionMessage
-from compactor.reading import Reading, texts_of, tokens_of
+from compactor.reading import Reading, tokens_of
 from compactor.report import Claim, EndedRule, Lookalike, PinnedRule, Report, ReportedRule
 from compactor.result import Result
 from compactor.rule import Rule
 from compactor.text import one_line
-from compactor.transcript import Step
+from compactor.transcript import Step, texts_of
 
 _MOST_LOOKALIKES = 20
 

@@ -1,6 +1,6 @@
 """A conversation as plain, immutable data that knows no provider."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -109,3 +109,8 @@ class Transcript:
     @property
     def newest_request(self) -> Step | None:
         return next((step for step in reversed(self.steps) if step.is_request), None)
+
+
+def texts_of(steps: Iterable[Step]) -> Iterator[str]:
+    """All that costs tokens, whoever wrote it."""
+    return (piece.text for step in steps for message in step.messages for piece in message.pieces)

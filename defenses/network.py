@@ -20,6 +20,7 @@ Array = NDArray[np.float32]
 
 _NO_MEANING = (0.0,) * lexicon.SIZE
 _HALF = np.array(0.5, np.float32)
+"""A plain number would be converted anew at every step."""
 
 
 class Layer(NamedTuple):

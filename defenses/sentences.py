@@ -13,6 +13,7 @@ _BULLET = re.compile(
     r"[ \t]*(?:[-*•–+][ \t]+(?:\[[ x]\] )?|\(?(?:\d{1,2}|[a-z])[.)][ \t]+|・|\d、)"
 )
 _QUOTED = r'"[^"\n]{1,400}"|“[^”“\n]{1,400}”|„[^“”\n]{1,400}[“”]|«[^»\n]{1,400}»|「[^」\n]{1,400}」'
+# Each choice opens with a literal, so that `re` can skip ahead.
 _SINGLE_QUOTED = "|".join(rf"{mark}(?<!\w.)[^\n]{{1,400}}?['’](?!\w)" for mark in "'‘")
 QUOTATION = re.compile(rf"{_QUOTED}|”[^”\n]{{1,400}}”|{_SINGLE_QUOTED}")
 _STOP = re.compile(

@@ -25,6 +25,7 @@ EARLIER = "From an earlier summary:"
 _SHARES = {TASKS: 1.0, FAILED: 0.3, CHANGED: 0.2, DONE: 0.25, READ: 0.1, REPLIES: 0.15}
 _OMITTED = re.compile(r"\((\d+) more\)")
 _DOES_MORE = re.compile(r"[|;&>]|\bsed -i")
+# A digit first, and only then the word boundary, so that `re` can skip ahead.
 _TOTALS = re.compile(r"\d(?<!\w\d)\d* (?:passed|passing|tests?|files? changed|rows?)\b")
 # Orders and approvals are not facts about the work, whoever wrote them.
 _NOT_A_FACT = re.compile(

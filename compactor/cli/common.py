@@ -1,7 +1,7 @@
 """The arguments that say where the conversation is, and which rules hold in it."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from compactor.cli.terminal import note
 from compactor.errors import InvalidSettings
@@ -16,10 +16,15 @@ def define(parser: argparse.ArgumentParser, *, file_may_follow_a_flag: bool = Fa
     file = add("file", metavar="FILE", help="messages, a request body or a log; - for stdin")
     file.required = not file_may_follow_a_flag
     define_rules(parser, extractors=("builtin", "semantic", "model"))
+    define_model(add)
+    add("--timeout", metavar="SECONDS", type=float, default=600, help="for all model calls (600)")
+
+
+def define_model(add: Callable[..., object]) -> None:
+    """The flags that `model_of` reads."""
     add("--model", metavar="API:NAME", help="openai:NAME, openai-responses:NAME or anthropic:NAME")
     add("--base-url", metavar="URL", help="the address of a local server or a gateway")
     add("--model-window", metavar="N", type=int, help="that model's context window, in tokens")
-    add("--timeout", metavar="SECONDS", type=float, default=600, help="for all model calls (600)")
 
 
 def define_rules(parser: argparse.ArgumentParser, extractors: Sequence[str]) -> None:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
-from compactor.cli.common import model_of
+from compactor.cli.common import declared_rules, define_model, model_of
 from compactor.cli.compact import names
 from compactor.cli.terminal import emit, note, show
 from compactor.errors import InvalidSettings
 from compactor.files import load
-from compactor.files.rule_files import load_rules
 from compactor.files.saving import dumps
 from compactor.testing import Case, fuzz, replay
 from compactor.testing.fuzzer import TIMEOUT
@@ -44,9 +43,7 @@ def define(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the report as JSON")
 
     add = parser.add_argument_group("for a strategy").add_argument
-    add("--model", metavar="API:NAME", help="openai:NAME, openai-responses:NAME or anthropic:NAME")
-    add("--base-url", metavar="URL", help="the address of a local server or a gateway")
-    add("--model-window", metavar="N", type=int, help="that model's context window, in tokens")
+    define_model(add)
     add("--defenses", metavar="NAMES", type=names, help="none runs it as published, unpinned")
     add("--extractor", choices=("builtin", "semantic", "model"))
     add("--declare", action="store_true", help="also declare each planted rule")
@@ -83,7 +80,7 @@ def _fuzz(summarizer: str, arguments: argparse.Namespace, options: dict[str, Any
     transcript = load(arguments.transcript) if arguments.transcript else None
     for warning in transcript.warnings if transcript else ():
         note(f"warning: {warning}")
-    rules = [*(rule for path in arguments.rules for rule in load_rules(path)), *arguments.rule]
+    rules = declared_rules(arguments)
     with _quietly():
         report = fuzz(
             summarizer,

@@ -40,10 +40,6 @@ class Turn:
     repaired: bool = False
 
     @property
-    def calls(self) -> list[Invocation]:
-        return [call for item in self.items for call in item.calls]
-
-    @property
     def waiting(self) -> list[Invocation]:
         return [call for item in self.items for call in item.calls if call.result is None]
 

@@ -15,7 +15,7 @@ from compactor.report import PinnedRule, Report, ReportedRule
 from compactor.result import Result
 from compactor.rule import Rule
 from compactor.text import one_line
-from compactor.transcript import Step
+from compactor.transcript import Step, texts_of
 
 _TONES: dict[str, Tone] = {"pinned": "good", "in place": "good", "demoted": "bad", "ended": "quiet"}
 _SUMMARY_HAD = {"verbatim": "has it too", "weakened": "weakened it", "absent": "left it out"}
@@ -32,7 +32,7 @@ Fate = tuple[Rule | ReportedRule, str, str]
 def page_of(name: str, conversation: Conversation, result: Result, *, redact: bool = True) -> str:
     report = result.report
     steps = formats.read(conversation.messages, report.format).steps
-    mask = Redactor(_texts(steps), enabled=redact)
+    mask = Redactor(texts_of(steps), enabled=redact)
     fates = list(_fates(result))
     counts = Counter(state for _, state, _ in fates)
     tally = [(counts[state], state, tone) for state, tone in _TONES.items() if counts[state]]
@@ -127,7 +127,3 @@ def _kept_steps(steps: Sequence[Step], report: Report, mask: Redactor) -> Html:
         entries.append((f"{step.positions[0]} {step.role}", excerpt))
     title = "The kept steps" if len(kept) == len(entries) else f"The last {len(entries)} kept steps"
     return parts.folded(title, parts.definitions(entries))
-
-
-def _texts(steps: Sequence[Step]) -> Iterator[str]:
-    return (piece.text for step in steps for each in step.messages for piece in each.pieces)
