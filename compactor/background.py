@@ -13,7 +13,7 @@ from compactor.layout import Layout, cut_key, lay_out
 from compactor.planning import FALLBACK, Outcome, consult, describe_failure, enforce, fall_back
 from compactor.preparation import News, Preparation, StoredPlan
 from compactor.reading import Reading
-from compactor.report import Report
+from compactor.result import Result
 from compactor.shorten import without_thinking
 from compactor.strategies import Extractive, Job, Plan
 from compactor.strategies.base import planning_of
@@ -60,15 +60,19 @@ def adopt(reading: Reading, layout: Layout) -> Outcome:
 
 
 def look_ahead(
-    reading: Reading, beside: Mapping[str, int], layout: Layout | None, report: Report
+    reading: Reading,
+    beside: Mapping[str, int],
+    result: Result,
+    compaction: tuple[Layout, Outcome] | None,
 ) -> Work[None]:
-    """Start on the next summary if it is due. There is a `layout` if this call compacted."""
-    if layout is None:
-        is_due = report.tokens_before >= reading.engine.settings.soft_limit
+    """Start on the next summary if it is due. There is no `compaction` if the history fitted."""
+    if compaction is None:
+        is_due = result.tokens_before >= reading.engine.settings.soft_limit
     else:
+        layout, outcome = compaction
         # A caller who stores the result never brings this cut again, and needs no summary of it.
         cuts, cut = reading.engine.shelf.cuts, cut_key(reading, layout)
-        is_first_sight = report.strategy == FALLBACK and not reading.ledger.carriers
+        is_first_sight = outcome.strategy == FALLBACK and not reading.ledger.carriers
         is_due = is_first_sight or bool(cuts.get(cut))
         cuts.put(cut, True)
     if is_due:

@@ -45,7 +45,7 @@ def compact(
     if engine.works_ahead:
         background.take_news(reading)
 
-    layout = None
+    compaction = None
     is_due = engine.keep and engine.keep.is_due
     result = None if is_due else _if_it_fits(reading, reporter, outside)
     if result is None:
@@ -54,11 +54,14 @@ def compact(
             outcome = background.adopt(reading, layout)
         else:
             outcome = yield from plan(reading, layout)
+        compaction = layout, outcome
         result = _assemble(reading, reporter, layout, outcome, beside)
+    if not report_can_wait:
+        result = _with_its_report(result)
 
     if engine.works_ahead:  # last, so that the work does not compete with this call
-        yield from background.look_ahead(reading, beside, layout, result.report)
-    return result if report_can_wait else _with_its_report(result)
+        yield from background.look_ahead(reading, beside, result, compaction)
+    return result
 
 
 def condense(engine: Engine, messages: Iterable[Any]) -> Work[Result]:

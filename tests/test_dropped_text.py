@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from compactor import Compactor, compact, count_tokens
 from compactor.cutting import find_cut
+from compactor.reporting import Reporter
 from compactor.transcript import Step
 from tests.helpers import RULE, call, log, story, user, work
 
@@ -47,6 +48,16 @@ def test_dropped_steps_are_counted_only_when_the_report_is_read(history):
     assert 0 < result.tokens_after <= BUDGET
     assert spy.tokens < whole / 20
     assert result.tokens_before == whole
+
+
+def test_background_mode_leaves_the_report_unread(monkeypatch):
+    finished, finish = [], Reporter._finish
+    monkeypatch.setattr(Reporter, "_finish", lambda *a: finished.append(a) or finish(*a))
+    result = compact(long_turns(30), BUDGET, summarizer=lambda messages: "Work.", background=True)
+    assert result.changed
+    assert not finished
+    assert result.tokens_before == count_tokens(long_turns(30))
+    assert len(finished) == 1
 
 
 def test_the_report_is_of_the_messages_as_they_were():
